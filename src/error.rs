@@ -1,0 +1,22 @@
+//! What can go wrong. Each message is written for the user and names the cause.
+
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub enum Error {
+    /// The tokens or the normalizer cannot make a splitter.
+    TokenMap(String),
+    /// A text or an argument cannot be used.
+    Input(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::TokenMap(message) | Self::Input(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl std::error::Error for Error {}

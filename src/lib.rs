@@ -1,0 +1,13 @@
+//! The core of toksplit. Each module uses only those above it in this list; `docs/design.md` gives the reasons.
+
+pub mod error;
+pub mod text;
+pub mod token;
+pub mod vector;
+
+pub mod search;
+
+pub mod split;
+
+pub mod parallel;
+pub mod query;

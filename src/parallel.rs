@@ -1,0 +1,82 @@
+//! Work on several threads. They end with the call, so a forked child inherits no pool.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::error::Result;
+use crate::split::{SpanColumns, Splitter};
+use crate::text::Unit;
+
+/// The fewest units that repay the start of a thread.
+const MIN_SHARE: usize = 1 << 19;
+/// More shares than threads even out the load.
+const SHARES_PER_THREAD: usize = 8;
+
+/// Into how many shares to cut a job of `units`. One share means no threads.
+pub fn share_count(units: usize, threads: usize) -> usize {
+    if threads > 1 { (units / MIN_SHARE).clamp(1, threads.saturating_mul(SHARES_PER_THREAD)) } else { 1 }
+}
+
+/// Cuts rows into runs of about one size. There is always at least one run.
+pub fn share_rows(rows: usize, size: impl Fn(usize) -> usize, threads: usize) -> Vec<Range<usize>> {
+    let mut shares = Vec::new();
+    let mut start = 0;
+    if threads > 1 {
+        let total: usize = (0..rows).map(&size).sum();
+        let target = total.div_ceil(share_count(total, threads));
+        let mut filled = 0;
+        for row in 0..rows {
+            if filled > target {
+                shares.push(start..row);
+                (start, filled) = (row, 0);
+            }
+            filled += size(row);
+        }
+    }
+    shares.push(start..rows);
+    shares
+}
+
+/// Runs `work` on the caller's thread and on up to `threads - 1` others, and returns each one's result.
+pub fn run<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        // If the system refuses a thread, the others do its share.
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, &work).ok();
+        let others: Vec<_> = (1..threads).map_while(spawn).collect();
+        let own = work();
+        let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
+        std::iter::once(own).chain(joined).collect()
+    })
+}
+
+/// `work` of each share, in order.
+pub fn map<S: Sync, T: Send>(shares: &[S], threads: usize, work: impl Fn(&S) -> Result<T> + Sync) -> Result<Vec<T>> {
+    if threads == 1 || shares.len() == 1 {
+        return shares.iter().map(work).collect();
+    }
+    let next = AtomicUsize::new(0);
+    let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < shares.len());
+    let worker = || std::iter::from_fn(claim).map(|index| (index, work(&shares[index]))).collect::<Vec<_>>();
+    let mut results: Vec<_> = run(threads.min(shares.len()), worker).into_iter().flatten().collect();
+    results.sort_unstable_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// The spans of one text.
+pub fn spans<U: Unit>(splitter: &Splitter, text: &[U], threads: usize) -> Result<SpanColumns> {
+    let spans_of = |text| {
+        let mut spans = SpanColumns::default();
+        splitter.split(text, &mut spans).map(|()| spans)
+    };
+    let count = share_count(text.len(), threads);
+    if count == 1 {
+        return spans_of(text);
+    }
+    let ranges = splitter.independent_ranges(text, count);
+    let shares = map(&ranges, threads, |range| spans_of(&text[range.clone()]))?;
+    let mut spans = SpanColumns::default();
+    for (range, share) in ranges.iter().zip(&shares) {
+        spans.append(share, range.start);
+    }
+    Ok(spans)
+}

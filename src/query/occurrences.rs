@@ -1,0 +1,83 @@
+//! Every place where some tokenizer could see a selected token: what `scan` counts and `scrub` removes.
+
+use std::ops::ControlFlow;
+
+use super::for_each_bare;
+use crate::error::Result;
+use crate::search::{Pattern, Searcher};
+use crate::split::{Span, SpanList, Splitter};
+use crate::text::{Unit, codes};
+
+pub struct Occurrences {
+    literal: Searcher,
+    /// Empty without a normalizer. Else the selection, and the whole map too, whose other tokens cut other pieces.
+    normalizing: Vec<Splitter>,
+    /// A bit for each pair of low bytes that stand side by side in a selected token.
+    pairs: Vec<u64>,
+}
+
+impl Occurrences {
+    pub fn new(splitter: &Splitter) -> Self {
+        let selected = splitter.selected();
+        let tokens = (0..).zip(splitter.tokens()).filter(|&(index, _)| selected[index as usize]);
+        let patterns: Vec<_> = tokens.map(|(token, t)| Pattern { text: t.content.clone(), token }).collect();
+
+        let mut pairs = vec![0; 1 << 10];
+        for Pattern { text, .. } in &patterns {
+            let bytes = codes::<u8>(text).zip(codes::<u8>(text).skip(1));
+            for (left, right) in bytes.chain(codes::<u32>(text).zip(codes::<u32>(text).skip(1))) {
+                let (word, bit) = pair_bit(left, right);
+                pairs[word] |= bit;
+            }
+        }
+        let mut normalizing = Vec::new();
+        if splitter.normalizes() {
+            normalizing.push(splitter.with_selection(|index| selected[index]));
+            normalizing.extend(selected.contains(&false).then(|| splitter.with_selection(|_| true)));
+        }
+        Self { literal: Searcher::new(patterns, splitter.level()), normalizing, pairs }
+    }
+
+    pub fn normalizes(&self) -> bool {
+        !self.normalizing.is_empty()
+    }
+
+    /// The length of the longest selected token, in bytes.
+    pub fn max_len(&self) -> usize {
+        self.literal.max_len()
+    }
+
+    /// Whether a literal occurrence could hold these two units side by side.
+    #[inline]
+    pub fn may_join<U: Unit>(&self, left: U, right: U) -> bool {
+        let (word, bit) = pair_bit(left.code(), right.code());
+        self.pairs[word] & bit != 0
+    }
+
+    /// Replaces `found` with the literal occurrences, and those beside them that only the normalizer finds.
+    pub fn find<U: Unit>(&self, text: &[U], found: &mut SpanList) -> Result<()> {
+        found.clear();
+        let _ = self.literal.find(text, 0, &mut |matches| {
+            found.extend(matches.iter().map(|m| Span { start: m.start, end: m.end(), token: m.token }));
+            ControlFlow::Continue(())
+        });
+        for splitter in &self.normalizing {
+            let known = found.len();
+            for_each_bare(splitter, text, |span| {
+                let next = found[..known].partition_point(|other| other.end <= span.start);
+                let is_new = next == known || found[next].start >= span.end;
+                if is_new && span.start < span.end && self.normalizing[0].selected()[span.token as usize] {
+                    found.push(span);
+                }
+            })?;
+            found.sort_by_key(|span| span.start);
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn pair_bit(left: u32, right: u32) -> (usize, u64) {
+    let pair = usize::from(left as u8) << 8 | usize::from(right as u8);
+    (pair / 64, 1 << (pair % 64))
+}

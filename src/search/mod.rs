@@ -1,0 +1,125 @@
+//! Where patterns occur: leftmost-longest matches, with no knowledge of flags.
+//!
+//! The `kernel` runs a vector `filter` and checks its candidates in a `trie`. Where that does badly, or the
+//! processor has no vectors, the `automaton` takes over.
+
+mod automaton;
+mod filter;
+mod kernel;
+mod scratch;
+mod trie;
+
+use std::ops::ControlFlow;
+
+use once_cell::race::OnceBox;
+
+use crate::text::{End, Unit, codes};
+use crate::vector::{Level, vectorize};
+use automaton::Automaton;
+use kernel::Kernel;
+
+/// How far the automaton runs before the kernel is tried again, in units.
+const DETOUR: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Match {
+    pub start: usize,
+    pub len: u32,
+    pub token: u32,
+}
+
+impl Match {
+    #[inline(always)]
+    pub fn end(&self) -> usize {
+        self.start + self.len as usize
+    }
+}
+
+/// Takes matches in batches, so that the search is compiled once and not for each caller.
+pub type Report<'a> = dyn FnMut(&[Match]) -> ControlFlow<()> + 'a;
+
+pub struct Pattern {
+    pub text: Box<str>,
+    pub token: u32,
+}
+
+pub struct Searcher {
+    /// Sorted, distinct and not empty.
+    patterns: Vec<Pattern>,
+    /// The length of the longest pattern in bytes, which no kind of unit exceeds.
+    max_len: usize,
+    /// The low bytes of the units that start a pattern.
+    starts: [bool; 256],
+    level: Level,
+    // Built on first use. A lock here could be held by another thread at a fork, so racing threads each build one.
+    kernels: [OnceBox<Kernel>; 4],
+    automaton: OnceBox<Automaton>,
+}
+
+impl Searcher {
+    /// Of equal patterns the first wins. Empty ones are ignored.
+    pub fn new(mut patterns: Vec<Pattern>, level: Level) -> Self {
+        patterns.retain(|pattern| !pattern.text.is_empty());
+        patterns.sort_by(|a, b| a.text.cmp(&b.text));
+        patterns.dedup_by(|a, b| a.text == b.text);
+        let mut starts = [false; 256];
+        for Pattern { text, .. } in &patterns {
+            for code in codes::<u8>(text).take(1).chain(codes::<u32>(text).take(1)) {
+                starts[usize::from(code as u8)] = true;
+            }
+        }
+        let max_len = patterns.iter().map(|pattern| pattern.text.len()).max().unwrap_or(0);
+        Self { patterns, max_len, starts, level, kernels: Default::default(), automaton: OnceBox::new() }
+    }
+
+    pub fn patterns(&self) -> &[Pattern] {
+        &self.patterns
+    }
+
+    pub fn max_len(&self) -> usize {
+        self.max_len
+    }
+
+    /// Reports the matches in `text[from..]`, in order, until `report` breaks.
+    pub fn find<U: Unit>(&self, text: &[U], mut from: usize, report: &mut Report) -> ControlFlow<()> {
+        loop {
+            from = vectorize!(self.level, simd => self.kernel::<U>().find(simd, text, from, report), else ControlFlow::Continue(from))?;
+            if from >= text.len() {
+                return ControlFlow::Continue(());
+            }
+            let automaton = self.automaton.get_or_init(|| Box::new(Automaton::new(&self.patterns)));
+            from = automaton.find(text, from..from + DETOUR, self.max_len, report)?;
+        }
+    }
+
+    pub fn first<U: Unit>(&self, text: &[U], from: usize) -> Option<Match> {
+        let mut first = None;
+        let _ = self.find(text, from, &mut |matches| {
+            first = Some(matches[0]);
+            ControlFlow::Break(())
+        });
+        first
+    }
+
+    /// The first place, from `from` on, where more text could complete a pattern. Else the end of the text.
+    #[inline]
+    pub fn horizon<U: Unit>(&self, text: &[U], from: usize, end: End) -> usize {
+        if end == End::Closed {
+            return text.len();
+        }
+        (from.max(text.len().saturating_sub(self.max_len))..text.len())
+            .find(|&at| self.starts[usize::from(text[at].code() as u8)] && self.is_proper_prefix(&text[at..]))
+            .unwrap_or(text.len())
+    }
+
+    fn is_proper_prefix<U: Unit>(&self, tail: &[U]) -> bool {
+        let tail_codes = || tail.iter().map(|unit| unit.code());
+        let next = self.patterns.partition_point(|pattern| codes::<U>(&pattern.text).le(tail_codes()));
+        self.patterns.get(next).is_some_and(|pattern| codes::<U>(&pattern.text).take(tail.len()).eq(tail_codes()))
+    }
+
+    #[inline(always)]
+    fn kernel<U: Unit>(&self) -> &Kernel {
+        self.kernels[U::KIND].get_or_init(|| Box::new(Kernel::new::<U>(&self.patterns)))
+    }
+}

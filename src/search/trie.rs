@@ -1,0 +1,226 @@
+//! The longest pattern at one position, in a few steps however long the patterns are.
+//!
+//! The leaves are the patterns that no other extends. A node hashes up to eight units, taken where its leaves start
+//! to differ, and checks nothing. One wide comparison with the leaf then tells how much of it the text holds, and
+//! that picks the leaf itself, a shorter pattern that it starts with, or nothing.
+//!
+//! A node's window never reaches past the end of a pattern that it has to tell apart. So text that starts with a
+//! pattern always arrives at a leaf that starts with it too.
+
+use std::collections::HashMap;
+
+use bytemuck::cast_slice;
+use fearless_simd::prelude::*;
+
+use super::filter::{BLOCK, load};
+use crate::text::Unit;
+
+/// The units that a node hashes at most: one 64-bit word for each byte of a unit.
+const WINDOW: usize = 8;
+/// Set in a link that leads to a leaf and not to a node.
+const LEAF: u32 = 1 << 31;
+
+/// A pattern's token and its length in units. A length of 0 is no match.
+#[derive(Clone, Copy, Default)]
+pub struct Hit {
+    pub token: u32,
+    pub len: u32,
+}
+
+struct Node {
+    /// For each word of the window. Shifted left so that the bytes past the window drop out.
+    multipliers: [u64; 4],
+    /// Where the window starts, in bytes.
+    offset: u32,
+    shift: u32,
+    first_link: usize,
+}
+
+struct Leaf {
+    hit: Hit,
+    /// Where its pattern starts in `Trie::bytes`.
+    bytes: usize,
+    /// Where the table of its longest proper prefix starts in `Trie::prefixes`, and that prefix's length.
+    prefixes: u32,
+    prefix_len: u32,
+}
+
+pub struct Trie {
+    /// The first link is the root.
+    links: Vec<u32>,
+    nodes: Vec<Node>,
+    leaves: Vec<Leaf>,
+    /// The leaves' patterns, with a block of padding at each end.
+    bytes: Vec<u8>,
+    /// Tables from a number of units that agree to the longest pattern within them.
+    prefixes: Vec<Hit>,
+}
+
+/// A pattern while the trie is built.
+#[derive(Clone, Copy)]
+struct Entry<'a, U> {
+    units: &'a [U],
+    leaf: Option<u32>,
+}
+
+impl Trie {
+    /// Takes sorted, distinct patterns with their tokens.
+    pub fn new<U: Unit>(patterns: &[(Vec<U>, u32)]) -> Self {
+        let (links, bytes, prefixes) = (vec![LEAF], vec![0; BLOCK], vec![Hit::default()]);
+        let mut trie = Self { links, nodes: Vec::new(), leaves: Vec::new(), bytes, prefixes };
+        let mut unlinked = vec![(0, trie.add_leaves(patterns))];
+        let mut seed = 0;
+        while let Some((link, group)) = unlinked.pop() {
+            trie.links[link] = trie.add_node(group, &mut seed, &mut unlinked);
+        }
+        trie
+    }
+
+    /// The longest pattern at byte `start` of `text`, which holds at least a block. Adds the steps taken to `work`.
+    #[inline(always)]
+    pub fn longest<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, work: &mut isize) -> Hit {
+        let mut link = self.links[0];
+        while link & LEAF == 0 {
+            let node = &self.nodes[link as usize];
+            link = self.links[node.first_link + node.slot::<U>(|at| word(text, start + at))];
+            *work += 1;
+        }
+        let leaf = &self.leaves[(link ^ LEAF) as usize];
+
+        let mut same = 0;
+        loop {
+            // Near the end of the text, both loads move back, and the bits of those bytes are dropped.
+            let back = (start + same + BLOCK).saturating_sub(text.len());
+            let ours = load(simd, &self.bytes[leaf.bytes + same - back..]);
+            let run = (ours.simd_eq(load(simd, &text[start + same - back..])).to_bitmask() >> back).trailing_ones();
+            same += run as usize;
+            *work += 1;
+            if same / size_of::<U>() >= leaf.hit.len as usize {
+                return leaf.hit;
+            }
+            if run < BLOCK as u32 || start + same == text.len() {
+                let units = (same / size_of::<U>()).min(leaf.prefix_len as usize);
+                return self.prefixes[leaf.prefixes as usize + units];
+            }
+        }
+    }
+
+    fn add_leaves<'a, U: Unit>(&mut self, patterns: &'a [(Vec<U>, u32)]) -> Vec<Entry<'a, U>> {
+        let mut entries = Vec::with_capacity(patterns.len());
+        let mut ancestors: Vec<(&[U], Hit)> = Vec::new();
+        let mut tables = HashMap::new();
+        for (index, (units, token)) in patterns.iter().enumerate() {
+            let hit = Hit { token: *token, len: units.len() as u32 };
+            while ancestors.pop_if(|(prefix, _)| !units.starts_with(prefix)).is_some() {}
+            if patterns.get(index + 1).is_some_and(|(next, _)| next.starts_with(units)) {
+                ancestors.push((units, hit));
+                entries.push(Entry { units, leaf: None });
+                continue;
+            }
+            let (prefixes, prefix_len) = ancestors.last().map_or((0, 0), |(_, parent)| {
+                (*tables.entry(parent.token).or_insert_with(|| self.add_prefix_table(&ancestors)), parent.len)
+            });
+            entries.push(Entry { units, leaf: Some(self.leaves.len() as u32 | LEAF) });
+            self.leaves.push(Leaf { hit, bytes: self.bytes.len(), prefixes, prefix_len });
+            self.bytes.extend_from_slice(cast_slice(units));
+        }
+        self.bytes.extend([0; BLOCK]);
+        entries
+    }
+
+    fn add_prefix_table<U>(&mut self, ancestors: &[(&[U], Hit)]) -> u32 {
+        let start = self.prefixes.len();
+        let mut shorter = Hit::default();
+        for &(units, hit) in ancestors {
+            self.prefixes.resize(start + units.len(), shorter);
+            shorter = hit;
+        }
+        self.prefixes.push(shorter);
+        start as u32
+    }
+
+    /// Returns the link that leads to `group`, and leaves its larger subgroups in `unlinked`.
+    fn add_node<'a, U: Unit>(
+        &mut self,
+        mut group: Vec<Entry<'a, U>>,
+        seed: &mut u64,
+        unlinked: &mut Vec<(usize, Vec<Entry<'a, U>>)>,
+    ) -> u32 {
+        let mut leaves = group.iter().filter_map(|entry| Some((entry.units, entry.leaf?)));
+        let Some((first, any_leaf)) = leaves.next() else { return LEAF };
+        let Some((last, _)) = leaves.next_back() else { return any_leaf };
+        let shared = first.iter().zip(last).take_while(|(a, b)| a == b).count();
+        group.retain(|entry| entry.units.len() > shared);
+        let end = group.iter().map(|entry| entry.units.len()).fold(shared + WINDOW, usize::min);
+
+        let mut samples: Vec<&[U]> = group.iter().map(|entry| &entry.units[..end]).collect();
+        samples.dedup_by(|a, b| a[shared..] == b[shared..]);
+        let node = Node::spreading(&samples, shared, self.links.len(), seed);
+        // An empty slot may lead to any leaf: only patterns that all of them start with can still match.
+        self.links.resize(node.first_link + node.slots(), any_leaf);
+
+        let mut slotted: Vec<_> = group.into_iter().map(|entry| (node.slot_of(entry.units), entry)).collect();
+        slotted.sort_by_key(|&(slot, _)| slot);
+        for sharing in slotted.chunk_by(|a, b| a.0 == b.0) {
+            let link = node.first_link + sharing[0].0;
+            match sharing {
+                [(_, Entry { leaf: Some(leaf), .. })] => self.links[link] = *leaf,
+                _ => unlinked.push((link, sharing.iter().map(|&(_, entry)| entry).collect())),
+            }
+        }
+        self.nodes.push(node);
+        self.nodes.len() as u32 - 1
+    }
+}
+
+impl Node {
+    /// A node that spreads `samples` by their units from `start` on. Those that collide get a node of their own.
+    fn spreading<U: Unit>(samples: &[&[U]], start: usize, first_link: usize, seed: &mut u64) -> Self {
+        let window_bytes = size_of_val(&samples[0][start..]);
+        let shift = 64 - (samples.len() * 4 - 1).ilog2() - 1;
+        let mut attempt = || {
+            let multipliers = std::array::from_fn(|word| {
+                *seed = seed.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(0x1405_7B7E_F767_814F);
+                let unused_bytes = (word * 8 + 8).saturating_sub(window_bytes) as u32;
+                (seed.rotate_left(32) | 1).unbounded_shl(unused_bytes * 8)
+            });
+            let node = Self { multipliers, offset: (start * size_of::<U>()) as u32, shift, first_link };
+            let mut taken = vec![false; node.slots()];
+            let spread = samples.iter().filter(|s| !std::mem::replace(&mut taken[node.slot_of(s)], true)).count();
+            (spread, node)
+        };
+        let mut best = attempt();
+        let mut spare_attempts = 4096 / samples.len();
+        while best.0 < 2 || (best.0 < samples.len() && spare_attempts > 0) {
+            best = std::cmp::max_by_key(best, attempt(), |&(spread, _)| spread);
+            spare_attempts = spare_attempts.saturating_sub(1);
+        }
+        best.1
+    }
+
+    fn slots(&self) -> usize {
+        1 << (64 - self.shift)
+    }
+
+    #[inline(always)]
+    fn slot<U: Unit>(&self, word_at: impl Fn(usize) -> u64) -> usize {
+        let mut hash = 0u64;
+        for (index, multiplier) in self.multipliers[..size_of::<U>()].iter().enumerate() {
+            hash = hash.wrapping_add(word_at(self.offset as usize + index * 8).wrapping_mul(*multiplier));
+        }
+        (hash >> self.shift) as usize
+    }
+
+    fn slot_of<U: Unit>(&self, pattern: &[U]) -> usize {
+        let bytes: &[u8] = cast_slice(pattern);
+        self.slot::<U>(|at| bytes.iter().skip(at).take(8).rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+    }
+}
+
+/// The eight bytes from `at`, with zeros for those past the end. `text` holds at least eight.
+#[inline(always)]
+fn word(text: &[u8], at: usize) -> u64 {
+    let from = at.min(text.len() - 8);
+    let bytes = text[from..from + 8].try_into().expect("eight bytes");
+    u64::from_le_bytes(bytes).unbounded_shr((at - from) as u32 * 8)
+}

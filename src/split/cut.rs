@@ -1,0 +1,74 @@
+//! Safe cuts: places where a text can be split as two, with the same result as when it is whole.
+
+use std::ops::Range;
+
+use super::Splitter;
+use super::pass::{LSTRIP, RSTRIP, Rules, SINGLE_WORD};
+use crate::text::{End, Unit, char_start, first_char, last_char};
+
+/// How many places are tried for one cut.
+const ATTEMPTS: usize = 4096;
+
+impl Rules {
+    /// Whether this pass is blind to a cut at `at`, which is the start of a character.
+    pub fn allows_cut<U: Unit>(&self, text: &[U], at: usize, end: End) -> bool {
+        // With any of these flags, a match depends on the characters beside it.
+        let margin = usize::from(self.uses(SINGLE_WORD | LSTRIP | RSTRIP));
+        let may_be_blank = |neighbour: Option<(char, usize)>| neighbour.is_none_or(|(c, _)| c.is_whitespace());
+        if margin > 0 && may_be_blank(last_char(&text[..at])) && may_be_blank(first_char(&text[at..])) {
+            return false;
+        }
+        let reach = self.searcher.max_len();
+        let mut from = at.saturating_sub(reach);
+        if self.searcher.horizon(text, from, end) < at + margin {
+            return false;
+        }
+        let window = &text[..text.len().min(at + reach)];
+        while let Some(found) = self.searcher.first(window, from).filter(|found| found.start < at + margin) {
+            if found.end() + margin > at {
+                return false;
+            }
+            from = found.start + 1;
+        }
+        true
+    }
+}
+
+impl Splitter {
+    /// Cuts `text` into at most `count` ranges of about one length, which can be split apart from each other.
+    pub fn independent_ranges<U: Unit>(&self, text: &[U], count: usize) -> Vec<Range<usize>> {
+        let step = text.len().div_ceil(count).max(1);
+        let mut cuts = vec![0];
+        for target in (step..text.len()).step_by(step) {
+            cuts.extend(self.cut_in(text, target..text.len().min(target + step)));
+        }
+        cuts.push(text.len());
+        cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+    }
+
+    fn cut_in<U: Unit>(&self, text: &[U], range: Range<usize>) -> Option<usize> {
+        let first_allows = |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at, End::Closed));
+        let mut places = range.clone().take(ATTEMPTS).filter(|&at| char_start(text, at) == at).filter(first_allows);
+        let Some(second) = &self.second else { return places.next() };
+        let Some(normalizer) = &self.map.normalizer else {
+            return places.find(|&at| second.allows_cut(text, at, End::Closed));
+        };
+        if let Some(nfc) = normalizer.nfc() {
+            // A token of the first pass would end the piece, and so change how the text near it normalizes.
+            let is_one_piece = |window: Range<usize>| {
+                self.first.as_ref().is_none_or(|first| {
+                    let reach = first.searcher.max_len();
+                    let text = &text[..text.len().min(window.end + reach)];
+                    first.searcher.first(text, window.start.saturating_sub(reach)).is_none()
+                })
+            };
+            if let Some(at) = places.find(|&at| nfc.cut_context(second, text, at).is_some_and(is_one_piece)) {
+                return Some(at);
+            }
+        }
+        // Any normalizer starts afresh at a token of the first pass.
+        let first = self.first.as_ref()?;
+        let found = first.searcher.first(text, range.start).filter(|found| first.always_reports(found.token))?;
+        Some(found.start).filter(|at| range.contains(at)).filter(first_allows)
+    }
+}

@@ -1,0 +1,110 @@
+//! Where a splitter's findings go.
+
+use smallvec::SmallVec;
+
+/// One token in a text. `start..end` includes the whitespace that it strips.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+    pub token: u32,
+}
+
+pub trait Sink {
+    /// Takes the next token, as yet without the whitespace on its right. The match itself starts at `raw_start`.
+    fn token(&mut self, span: Span, raw_start: usize);
+
+    /// Moves the end of the last token right, over whitespace. In a stream, that token may be from an earlier call.
+    fn extend(&mut self, _end: usize) {}
+
+    /// Whether the search may stop.
+    fn is_full(&self) -> bool {
+        false
+    }
+}
+
+/// Spans, on the stack while they are few.
+pub type SpanList = SmallVec<[Span; 16]>;
+
+impl Sink for SpanList {
+    #[inline(always)]
+    fn token(&mut self, span: Span, _: usize) {
+        self.push(span);
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, end: usize) {
+        if let Some(last) = self.last_mut() {
+            last.end = end;
+        }
+    }
+}
+
+/// Spans as three columns, in the types that Python and Arrow take.
+#[derive(Default, PartialEq, Eq)]
+pub struct SpanColumns {
+    pub starts: Vec<i64>,
+    pub ends: Vec<i64>,
+    pub tokens: Vec<i32>,
+}
+
+impl SpanColumns {
+    /// Appends the spans of a text that starts at `offset`.
+    pub fn append(&mut self, other: &Self, offset: usize) {
+        Extend::extend(&mut self.starts, other.starts.iter().map(|start| start + offset as i64));
+        Extend::extend(&mut self.ends, other.ends.iter().map(|end| end + offset as i64));
+        self.tokens.extend_from_slice(&other.tokens);
+    }
+}
+
+impl Sink for SpanColumns {
+    #[inline(always)]
+    fn token(&mut self, span: Span, _: usize) {
+        self.starts.push(span.start as i64);
+        self.ends.push(span.end as i64);
+        self.tokens.push(span.token as i32);
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, end: usize) {
+        if let Some(last) = self.ends.last_mut() {
+            *last = end as i64;
+        }
+    }
+}
+
+/// Calls a function with each token's own characters, whatever it strips.
+pub struct Unstripped<F>(pub F);
+
+impl<F: FnMut(Span)> Sink for Unstripped<F> {
+    #[inline(always)]
+    fn token(&mut self, span: Span, raw_start: usize) {
+        self.0(Span { start: raw_start, ..span });
+    }
+}
+
+/// A stretch of a split text: a token, or the plain text between two.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub start: usize,
+    pub end: usize,
+    pub token: Option<u32>,
+}
+
+/// Calls `visit` with each of `spans`, and with each gap that they leave in `range`.
+#[inline(always)]
+pub fn for_each_part<E>(
+    spans: &[Span],
+    range: std::ops::Range<usize>,
+    mut visit: impl FnMut(Part) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut at = range.start;
+    for span in spans {
+        if at < span.start {
+            visit(Part { start: at, end: span.start, token: None })?;
+        }
+        visit(Part { start: span.start, end: span.end, token: Some(span.token) })?;
+        at = span.end;
+    }
+    if at < range.end { visit(Part { start: at, end: range.end, token: None }) } else { Ok(()) }
+}

@@ -1,0 +1,125 @@
+//! Splitting a text that arrives in chunks. Only the undecided end of it is held.
+
+use super::pass::SINGLE_WORD;
+use super::sink::{Sink, Span, SpanList};
+use super::{Progress, Splitter};
+use crate::error::{Error, Result};
+use crate::text::{End, Text, Unit, whole_chars};
+use crate::with_units;
+
+const MAX_UNDECIDED: usize = 64 << 20;
+/// Enough units for the one character that `single_word` looks back at.
+const CONTEXT: usize = 4;
+
+/// The unit in which a stream holds text: `u8` for bytes, and `u32` for a `str` of any width.
+pub trait Held: Unit {
+    fn text(units: &[Self]) -> Text<'_>;
+}
+
+impl Held for u8 {
+    fn text(units: &[Self]) -> Text<'_> {
+        Text::Bytes(units)
+    }
+}
+
+impl Held for u32 {
+    fn text(units: &[Self]) -> Text<'_> {
+        Text::Ucs4(units)
+    }
+}
+
+#[derive(Default)]
+pub struct Stream<H> {
+    held: Vec<H>,
+    /// The units at the front of `held` that only the last [`Settled`] still needs.
+    spent: usize,
+    /// The units after those that are decided, and held as context.
+    context: usize,
+    progress: Progress,
+}
+
+/// The stretch of a stream that one chunk decided. Positions are in `text`.
+pub struct Settled<'a> {
+    pub text: Text<'a>,
+    pub start: usize,
+    /// From `start` to here is whitespace that the token before this stretch strips.
+    pub stripped: usize,
+    pub spans: SpanList,
+    pub end: usize,
+}
+
+impl<H: Held> Stream<H> {
+    /// Takes the next chunk. After an error the stream is as it was before the call.
+    #[inline]
+    pub fn feed<'a>(&'a mut self, splitter: &Splitter, chunk: Text<'a>, end: End) -> Result<Settled<'a>> {
+        self.held.drain(..std::mem::take(&mut self.spent));
+        let seen = self.held.len();
+        if seen > 0 {
+            with_units!(chunk, units => hold(&mut self.held, units));
+        }
+
+        let mut progress = self.progress;
+        let start = self.context;
+        let mut found = Found { stripped: start, spans: SpanList::new() };
+        let text = if seen > 0 { H::text(&self.held) } else { chunk };
+        let decided = with_units!(text, units => {
+            let whole = if end == End::Open { whole_chars(units) } else { units };
+            splitter.advance(&mut progress, whole, seen, end, &mut found)
+        });
+        let decided = decided.and_then(|decided| check_undecided(text.units() - decided).map(|()| decided));
+        let decided = decided.inspect_err(|_| self.held.truncate(seen))?;
+
+        let looks_back = [&splitter.first, &splitter.second].into_iter().flatten().any(|rules| rules.uses(SINGLE_WORD));
+        self.context = if looks_back { decided.min(CONTEXT) } else { 0 };
+        let dropped = decided - self.context;
+        progress.first.shift(dropped);
+        progress.second.shift(dropped);
+        self.progress = progress;
+        let text = if seen > 0 {
+            self.spent = dropped;
+            H::text(&self.held)
+        } else {
+            with_units!(chunk, units => hold(&mut self.held, &units[dropped..]));
+            chunk
+        };
+        Ok(Settled { text, start, stripped: found.stripped, spans: found.spans, end: decided })
+    }
+
+    /// How many units wait for more text.
+    pub fn undecided(&self) -> usize {
+        self.held.len() - self.spent - self.context
+    }
+}
+
+#[inline]
+fn hold<H: Held, U: Unit>(held: &mut Vec<H>, units: &[U]) {
+    held.extend(units.iter().map(|unit| H::truncate(unit.code())));
+}
+
+fn check_undecided(units: usize) -> Result<()> {
+    if units > MAX_UNDECIDED {
+        return Err(Error::Input(
+            "the stream would hold more than its limit of 64 MiB of undecided text: whitespace that a token may \
+             still strip, or one piece that the normalizer must see whole"
+                .into(),
+        ));
+    }
+    Ok(())
+}
+
+struct Found {
+    stripped: usize,
+    spans: SpanList,
+}
+
+impl Sink for Found {
+    #[inline(always)]
+    fn token(&mut self, span: Span, _: usize) {
+        self.spans.push(span);
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, end: usize) {
+        *self.spans.last_mut().map_or(&mut self.stripped, |last| &mut last.end) = end;
+    }
+}

@@ -1,0 +1,201 @@
+//! Text as a slice of code units, read in place: UTF-8, or a Python `str` at its own width.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+
+/// Stands in for a lone surrogate or an invalid byte. It is neither whitespace nor a word character.
+pub const INVALID: char = char::MAX;
+
+/// A code unit. `u8` is a byte of UTF-8; each of the others is a whole code point.
+pub trait Unit: Pod + Eq + Send + Sync {
+    /// Tells the four kinds apart, so that tables can be kept for each.
+    const KIND: usize;
+    const IS_UTF8: bool = Self::KIND == 0;
+
+    fn code(self) -> u32;
+    /// Keeps the bits of `code` that fit.
+    fn truncate(code: u32) -> Self;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Latin1(pub u8);
+
+macro_rules! impl_unit {
+    ($($unit:ty: $kind:literal, $integer:ty;)*) => {$(
+        impl Unit for $unit {
+            const KIND: usize = $kind;
+
+            #[inline(always)]
+            fn code(self) -> u32 {
+                bytemuck::cast::<Self, $integer>(self).into()
+            }
+
+            #[inline(always)]
+            fn truncate(code: u32) -> Self {
+                bytemuck::cast(code as $integer)
+            }
+        }
+    )*};
+}
+
+impl_unit! { u8: 0, u8; Latin1: 1, u8; u16: 2, u16; u32: 3, u32; }
+
+/// A text whose kind is known only at run time.
+#[derive(Clone, Copy)]
+pub enum Text<'a> {
+    Bytes(&'a [u8]),
+    /// A `str` that is also UTF-8, and so shares its tables with bytes.
+    Ascii(&'a [u8]),
+    Latin1(&'a [Latin1]),
+    Ucs2(&'a [u16]),
+    Ucs4(&'a [u32]),
+}
+
+/// Evaluates `$body` with `$units` bound to the units of a [`Text`].
+#[macro_export]
+macro_rules! with_units {
+    ($text:expr, $units:ident => $body:expr) => {
+        match $text {
+            $crate::text::Text::Bytes($units) | $crate::text::Text::Ascii($units) => $body,
+            $crate::text::Text::Latin1($units) => $body,
+            $crate::text::Text::Ucs2($units) => $body,
+            $crate::text::Text::Ucs4($units) => $body,
+        }
+    };
+}
+
+impl Text<'_> {
+    #[inline]
+    pub fn units(self) -> usize {
+        with_units!(self, units => units.len())
+    }
+
+    #[inline]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        match self {
+            Self::Bytes(units) => Self::Bytes(&units[range]),
+            Self::Ascii(units) => Self::Ascii(&units[range]),
+            Self::Latin1(units) => Self::Latin1(&units[range]),
+            Self::Ucs2(units) => Self::Ucs2(&units[range]),
+            Self::Ucs4(units) => Self::Ucs4(&units[range]),
+        }
+    }
+}
+
+/// Whether more text may follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Open,
+    Closed,
+}
+
+/// The values that units of kind `U` would hold for `text`, if they were wide enough.
+pub fn codes<U: Unit>(text: &str) -> impl Iterator<Item = u32> {
+    let (mut bytes, mut chars) = (text.bytes(), text.chars());
+    std::iter::from_fn(move || if U::IS_UTF8 { bytes.next().map(u32::from) } else { chars.next().map(u32::from) })
+}
+
+/// `text` in units of kind `U`, or `None` if they are too narrow for it.
+pub fn encode<U: Unit>(text: &str) -> Option<Vec<U>> {
+    let units: Vec<U> = codes::<U>(text).map(U::truncate).collect();
+    units.iter().map(|unit| unit.code()).eq(codes::<U>(text)).then_some(units)
+}
+
+/// The first character and its length in units.
+#[inline]
+pub fn first_char<U: Unit>(text: &[U]) -> Option<(char, usize)> {
+    let code = text.first()?.code();
+    if U::IS_UTF8 && code >= 0x80 {
+        return Some(decode_sequence(cast_slice(text)));
+    }
+    Some((char::from_u32(code).unwrap_or(INVALID), 1))
+}
+
+/// The last character and its length in units.
+#[inline]
+pub fn last_char<U: Unit>(text: &[U]) -> Option<(char, usize)> {
+    let start = char_start(text, text.len().checked_sub(1)?);
+    first_char(&text[start..]).filter(|&(_, len)| start + len == text.len()).or(Some((INVALID, 1)))
+}
+
+fn decode_sequence(bytes: &[u8]) -> (char, usize) {
+    // Decoded from a copy, because a caller's buffer may change under us.
+    let mut copy = [0; 4];
+    let len = (bytes[0].leading_ones() as usize).min(bytes.len()).min(4);
+    copy[..len].copy_from_slice(&bytes[..len]);
+    str::from_utf8(&copy[..len]).ok().and_then(|text| text.chars().next()).map_or((INVALID, 1), |c| (c, len))
+}
+
+/// Each character with its position.
+pub fn chars<U: Unit>(text: &[U]) -> impl Iterator<Item = (usize, char)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (c, len) = first_char(&text[next..])?;
+        next += len;
+        Some((next - len, c))
+    })
+}
+
+/// Where the character that holds the unit at `at` starts.
+#[inline]
+pub fn char_start<U: Unit>(text: &[U], at: usize) -> usize {
+    let continues = |i: usize| U::IS_UTF8 && text.get(i).is_some_and(|unit| unit.code() & 0xC0 == 0x80);
+    (at.saturating_sub(3)..=at).rfind(|&i| !continues(i)).unwrap_or(at)
+}
+
+/// `text` without a last character that is cut off.
+#[inline]
+pub fn whole_chars<U: Unit>(text: &[U]) -> &[U] {
+    if !U::IS_UTF8 || text.is_empty() {
+        return text;
+    }
+    let start = char_start(text, text.len() - 1);
+    let lead = text[start].code() as u8;
+    let is_cut = (0xC2..=0xF4).contains(&lead) && start + lead.leading_ones() as usize > text.len();
+    if is_cut { &text[..start] } else { text }
+}
+
+/// The end of the run of whitespace that starts at `at`.
+#[inline]
+pub fn skip_whitespace<U: Unit>(text: &[U], mut at: usize) -> usize {
+    while let Some((_, len)) = first_char(&text[at..]).filter(|(c, _)| c.is_whitespace()) {
+        at += len;
+    }
+    at
+}
+
+/// The start of the run of whitespace that ends `range`, within that range.
+#[inline]
+pub fn skip_whitespace_back<U: Unit>(text: &[U], Range { start, mut end }: Range<usize>) -> usize {
+    while let Some((_, len)) = last_char(&text[start..end]).filter(|(c, _)| c.is_whitespace()) {
+        end -= len;
+    }
+    end
+}
+
+#[inline]
+pub fn is_word(neighbour: Option<(char, usize)>) -> bool {
+    neighbour.is_some_and(|(c, _)| regex_syntax::is_word_character(c))
+}
+
+/// Turns rising byte offsets into UTF-8 into offsets in code points.
+pub struct CharOffsets<'a> {
+    text: &'a [u8],
+    bytes: usize,
+    chars: usize,
+}
+
+impl<'a> CharOffsets<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, bytes: 0, chars: 0 }
+    }
+
+    #[inline]
+    pub fn at(&mut self, byte: usize) -> usize {
+        self.chars += bytecount::num_chars(&self.text[self.bytes..byte]);
+        self.bytes = byte;
+        self.chars
+    }
+}

@@ -1,0 +1,38 @@
+//! A token's definition, and the limits on a map of them.
+
+use crate::error::{Error, Result};
+
+pub const MAX_TOKEN_BYTES: usize = 1024;
+pub const MAX_TOKENS: usize = 2_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub content: Box<str>,
+    pub id: Option<i64>,
+    pub flags: Flags,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags {
+    pub lstrip: bool,
+    pub rstrip: bool,
+    pub single_word: bool,
+    pub normalized: bool,
+    pub special: bool,
+}
+
+pub fn check_count(tokens: usize) -> Result<()> {
+    if tokens > MAX_TOKENS {
+        return Err(Error::TokenMap("the map is past the limit of 2,000,000 tokens".into()));
+    }
+    Ok(())
+}
+
+pub fn check_length(content: &str) -> Result<()> {
+    if content.len() > MAX_TOKEN_BYTES {
+        let start: String = content.chars().take(20).collect();
+        let bytes = content.len();
+        return Err(Error::TokenMap(format!("the token {start:?}… has {bytes} bytes, past the limit of 1 KiB")));
+    }
+    Ok(())
+}
