@@ -5,9 +5,16 @@ pub mod text;
 pub mod token;
 pub mod vector;
 
+pub mod json;
+
 pub mod search;
 
 pub mod split;
 
 pub mod parallel;
 pub mod query;
+
+pub mod arrow;
+
+#[cfg(feature = "python")]
+mod python;

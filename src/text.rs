@@ -1,5 +1,6 @@
 //! Text as a slice of code units, read in place: UTF-8, or a Python `str` at its own width.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast_slice};
@@ -66,7 +67,15 @@ macro_rules! with_units {
     };
 }
 
-impl Text<'_> {
+impl<'a> Text<'a> {
+    /// The same units, 32 bits wide.
+    pub fn widened(self) -> Cow<'a, [u32]> {
+        match self {
+            Self::Ucs4(units) => units.into(),
+            _ => with_units!(self, units => units.iter().map(|unit| unit.code()).collect()),
+        }
+    }
+
     #[inline]
     pub fn units(self) -> usize {
         with_units!(self, units => units.len())

@@ -1,5 +1,7 @@
 //! A token's definition, and the limits on a map of them.
 
+use std::collections::HashMap;
+
 use crate::error::{Error, Result};
 
 pub const MAX_TOKEN_BYTES: usize = 1024;
@@ -19,6 +21,20 @@ pub struct Flags {
     pub single_word: bool,
     pub normalized: bool,
     pub special: bool,
+}
+
+/// Puts tokens in their public order: by id, then as defined. Empty ones go, and of equal ones the last wins.
+pub fn arrange(mut tokens: Vec<Token>) -> Vec<Token> {
+    let mut places = HashMap::with_capacity(tokens.len());
+    let first_places: Vec<usize> =
+        tokens.iter().enumerate().map(|(place, token)| *places.entry(&*token.content).or_insert(place)).collect();
+    for (place, first) in first_places.into_iter().enumerate().filter(|(place, first)| place != first) {
+        tokens.swap(first, place);
+        tokens[place].content = "".into();
+    }
+    tokens.retain(|token| !token.content.is_empty());
+    tokens.sort_by_key(|token| (token.id.is_none(), token.id));
+    tokens
 }
 
 pub fn check_count(tokens: usize) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::for_each_bare;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::search::{Pattern, Searcher};
 use crate::split::{Span, SpanList, Splitter};
 use crate::text::{Unit, codes};
@@ -14,6 +14,8 @@ pub struct Occurrences {
     normalizing: Vec<Splitter>,
     /// A bit for each pair of low bytes that stand side by side in a selected token.
     pairs: Vec<u64>,
+    /// The selected tokens that are not special.
+    ordinary: Vec<u32>,
 }
 
 impl Occurrences {
@@ -35,7 +37,29 @@ impl Occurrences {
             normalizing.push(splitter.with_selection(|index| selected[index]));
             normalizing.extend(selected.contains(&false).then(|| splitter.with_selection(|_| true)));
         }
-        Self { literal: Searcher::new(patterns, splitter.level()), normalizing, pairs }
+        let is_ordinary = |&token: &u32| !splitter.tokens()[token as usize].flags.special;
+        let ordinary = patterns.iter().map(|pattern| pattern.token).filter(is_ordinary).collect();
+        Self { literal: Searcher::new(patterns, splitter.level()), normalizing, pairs, ordinary }
+    }
+
+    /// Refuses a scrub that would do nothing, or that might remove ordinary text without `force`.
+    pub fn check_removal(&self, splitter: &Splitter, force: bool) -> Result<()> {
+        const LISTED: usize = 20;
+        if self.literal.patterns().is_empty() {
+            return Err(Error::Input("no token is selected, so there is nothing to scrub".into()));
+        }
+        if force || self.ordinary.is_empty() {
+            return Ok(());
+        }
+        let name = |&token: &u32| format!("{:?}", splitter.tokens()[token as usize].content);
+        let mut names = self.ordinary.iter().take(LISTED).map(name).collect::<Vec<_>>().join(", ");
+        if self.ordinary.len() > LISTED {
+            names += &format!(" and {} more", self.ordinary.len() - LISTED);
+        }
+        Err(Error::Input(format!(
+            "these tokens are not special, so they may be ordinary text: {names}.\n\
+             Scrub fewer with select(special=True) or select([...]), or scrub them too with force=True"
+        )))
     }
 
     pub fn normalizes(&self) -> bool {

@@ -47,7 +47,8 @@ impl Splitter {
     }
 
     fn cut_in<U: Unit>(&self, text: &[U], range: Range<usize>) -> Option<usize> {
-        let first_allows = |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at, End::Closed));
+        let first_allows =
+            |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at, End::Closed));
         let mut places = range.clone().take(ATTEMPTS).filter(|&at| char_start(text, at) == at).filter(first_allows);
         let Some(second) = &self.second else { return places.next() };
         let Some(normalizer) = &self.map.normalizer else {

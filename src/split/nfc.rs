@@ -53,7 +53,8 @@ impl Nfc {
         };
         let triggers: Vec<char> = UNSTABLE.filter(|&c| !is_stable(c)).filter(is_trigger).collect();
         let lead = |&c: &char| u32::from(c.encode_utf8(&mut [0; 4]).as_bytes()[0]);
-        let first_units = [Ranges::around(triggers.iter().map(lead)), Ranges::around(triggers.iter().map(|&c| c.into()))];
+        let first_units =
+            [Ranges::around(triggers.iter().map(lead)), Ranges::around(triggers.iter().map(|&c| c.into()))];
         Self { triggers, first_units, level }
     }
 
@@ -143,7 +144,9 @@ impl Ranges {
         // Compared at the units' own width, so that a vector holds as many as it can.
         let limit = U::truncate(u32::MAX).code();
         let ranges = self.0.map(|range| range.map(|code| U::truncate(code.min(limit)).code()));
-        let holds = |unit: &U| ranges.iter().fold(false, |any, &[low, high]| any | (low <= unit.code()) & (unit.code() <= high));
+        let holds = |unit: &U| {
+            ranges.iter().fold(false, |any, &[low, high]| any | (low <= unit.code()) & (unit.code() <= high))
+        };
         for (index, block) in text.chunks(BLOCK).enumerate() {
             let mut any = false;
             for unit in block {

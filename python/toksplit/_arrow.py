@@ -1,0 +1,43 @@
+"""`splitter.arrow`: hands a column to the core, and gives the result to the library that it came from."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from toksplit import _core
+from toksplit._extras import require
+
+
+class ArrowCalls:
+    """Calls on a column of strings or binary. Rows and nulls are kept. Polars in gives Polars out; else pyarrow."""
+
+    def __init__(self, splitter: _core.Splitter) -> None:
+        self._splitter = splitter
+
+    def split(self, column: Any, *, threads: int | None = 1) -> Any:
+        """`list<struct<text, is_token, id, start, end>>`. The starts and ends tile each row."""
+        return _like(column, _core.ArrowColumn(column).split(self._splitter, threads))
+
+    def spans(self, column: Any, *, threads: int | None = 1) -> Any:
+        """`list<struct<start, end, index>>`, in code points for strings and in bytes for binary."""
+        return _like(column, _core.ArrowColumn(column).spans(self._splitter, threads))
+
+    def count(self, column: Any, *, threads: int | None = 1) -> Any:
+        """The number of tokens in each row."""
+        return _like(column, _core.ArrowColumn(column).count(self._splitter, threads))
+
+    def scrub(self, column: Any, replacement: str | bytes = "", *, force: bool = False, threads: int | None = 1) -> Any:
+        """Each row as `Splitter.scrub` returns it."""
+        return _like(column, _core.ArrowColumn(column).scrub(self._splitter, replacement, force, threads))
+
+
+def _like(column: Any, chunks: list[object]) -> Any:
+    polars = sys.modules.get("polars")
+    if polars and isinstance(column, polars.Series):
+        return polars.concat([polars.Series(column.name, chunk) for chunk in chunks], rechunk=False)
+    pyarrow = require("pyarrow", extra="parquet")
+    arrays = [pyarrow.array(chunk) for chunk in chunks]
+    if not isinstance(column, pyarrow.Array):
+        return pyarrow.chunked_array(arrays)
+    return arrays[0] if len(arrays) == 1 else pyarrow.concat_arrays(arrays)

@@ -1,0 +1,183 @@
+"""The splitter. Its calls on texts are inherited from the Rust core."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from toksplit import _core
+from toksplit._arrow import ArrowCalls
+from toksplit._chunks import chunks
+from toksplit._core import TokenMapError
+from toksplit._token import Token
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from toksplit._chunks import Source
+    from toksplit._maps import Definition
+
+_PICKLE_VERSION = 1
+
+Sequence.register(_core.Spans)
+
+
+class Splitter(_core.Splitter):
+    """Splits texts into tokens and plain parts. Immutable, picklable, and safe across threads and `fork`.
+
+    `tokens` is an iterable of `str`, `Token`, `tokenizers.AddedToken` or dicts of `Token`'s arguments, or a mapping
+    from content to id. `normalizer` is the dict that a `tokenizer.json` holds under that key.
+    """
+
+    __slots__ = ("_blob", "_normalizer", "_roles", "_unselected")
+
+    _blob: bytes | None
+    _normalizer: str | None
+    _roles: dict[str, str]
+    _unselected: list[int]
+
+    def __new__(
+        cls, tokens: Iterable[object] | Mapping[str, int | None], *, normalizer: Mapping[str, Any] | None = None
+    ) -> Self:
+        if isinstance(tokens, str | bytes | os.PathLike):
+            raise TypeError("tokens must be a list of tokens. To load a map, call Splitter.from_pretrained(name)")
+        if isinstance(tokens, Mapping):
+            tokens = ({"content": content, "id": id} for content, id in tokens.items())
+        return cls._build(tokens, normalizer, {})
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Self:
+        """Loads one map file, under any name."""
+        from toksplit._maps.files import read_file
+
+        return cls._load(read_file(path))
+
+    @classmethod
+    def from_pretrained(cls, name_or_path: str | os.PathLike[str], **hub_options: Any) -> Self:
+        """Loads a model folder, a map file, or a model on the Hugging Face Hub.
+
+        The options are `revision`, `token`, `subfolder`, `cache_dir` and `local_files_only`.
+        """
+        from toksplit._maps.pretrained import read_pretrained
+
+        return cls._load(read_pretrained(name_or_path, **hub_options))
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: object) -> Self:
+        """Copies the tokens of a `tokenizers.Tokenizer`, a `transformers` tokenizer or a `tiktoken.Encoding`."""
+        from toksplit._maps.live import read_tokenizer
+
+        return cls._load(read_tokenizer(tokenizer))
+
+    @property
+    def tokens(self) -> tuple[Token, ...]:
+        """Every token of the map: by id, then those with no id as they were defined."""
+        return self._map.tokens()
+
+    @property
+    def roles(self) -> dict[str, Token]:
+        """Tokens by names such as `"eos_token"`."""
+        return {role: self._map.token(self._map.index(content)) for role, content in self._roles.items()}
+
+    @property
+    def normalizer(self) -> dict[str, Any] | None:
+        """The normalizer's definition, as it was given."""
+        return json.loads(self._normalizer) if self._normalizer else None
+
+    @property
+    def arrow(self) -> ArrowCalls:
+        """The calls on Arrow columns."""
+        return ArrowCalls(self)
+
+    def select(self, tokens: Iterable[str] | None = None, *, special: bool | None = None) -> Self:
+        """A splitter that reports only these tokens, or only those with this `special` flag."""
+        everything = range(len(self._map))
+        kept = set(everything).difference(self._unselected)
+        if tokens is not None:
+            kept.intersection_update(map(self._map.index, [tokens] if isinstance(tokens, str) else tokens))
+        if special is not None:
+            kept.intersection_update(self._map.having(special))
+        return self._assemble(self._map, self._normalizer, self._roles, [i for i in everything if i not in kept])
+
+    def iter_split(self, source: Source) -> Iterator[Any]:
+        """Yields the parts of an open file, an iterable of chunks, or the file at an `os.PathLike`."""
+
+        def parts(pieces: Iterable[Any]) -> Iterator[Any]:
+            stream = self.stream()
+            for piece in pieces:
+                yield from stream.feed(piece)
+            yield from stream.finish()
+
+        return parts(chunks(source))
+
+    def documents(self, source: Source, separator: str) -> Iterator[Any]:
+        """Yields the non-empty texts between the occurrences of one token, verbatim."""
+        self._map.index(separator)
+        runs = groupby(Splitter([str(separator)]).iter_split(source), lambda part: isinstance(part, Token))
+        texts = (list(run) for is_separator, run in runs if not is_separator)
+        return (parts[0][:0].join(parts) for parts in texts)
+
+    def __eq__(self, other: object) -> bool:
+        return self._serialized() == other._serialized() if isinstance(other, Splitter) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._serialized())
+
+    def __repr__(self) -> str:
+        selection = f", {len(self._map) - len(self._unselected)} selected" if self._unselected else ""
+        return f"<Splitter of {len(self._map)} tokens{selection}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), self._serialized())
+
+    def _serialized(self) -> bytes:
+        """One blob, because pickle's own bytes depend on which objects happen to be shared."""
+        if self._blob is None:
+            state = {
+                "version": _PICKLE_VERSION,
+                "tokens": self._map.definitions(),
+                "normalizer": self.normalizer,
+                "roles": self._roles,
+                "unselected": self._unselected,
+            }
+            self._blob = json.dumps(state, sort_keys=True, separators=(",", ":")).encode()
+        return self._blob
+
+    @classmethod
+    def _load(cls, definition: Definition) -> Self:
+        try:
+            splitter = cls._build(definition.tokens, definition.normalizer, definition.roles)
+        except (TokenMapError, TypeError) as error:
+            raise TokenMapError(f"{definition.origin}: {error}") from None
+        return splitter.select(special=False) if definition.skips_special else splitter
+
+    @classmethod
+    def _build(
+        cls, tokens: Iterable[object], normalizer: object, roles: dict[str, str], unselected: Sequence[int] = ()
+    ) -> Self:
+        if not isinstance(normalizer, Mapping | None):
+            raise TypeError(f"the normalizer must be a dict, as in a tokenizer.json, not {type(normalizer).__name__}")
+        text = None if normalizer is None else json.dumps(dict(normalizer))
+        return cls._assemble(_core.TokenMap(tokens, text, Token), text, roles, list(unselected))
+
+    @classmethod
+    def _assemble(
+        cls, token_map: _core.TokenMap, normalizer: str | None, roles: dict[str, str], unselected: list[int]
+    ) -> Self:
+        self = super().__new__(cls, token_map, unselected)
+        self._blob, self._normalizer, self._roles, self._unselected = None, normalizer, roles, unselected
+        return self
+
+
+def _unpickle(cls: type[Splitter], blob: bytes) -> Splitter:
+    """Stored pickles name this function, so it keeps its place and its arguments."""
+    state = json.loads(blob)
+    if state["version"] > _PICKLE_VERSION:
+        raise ValueError("this splitter was pickled by a newer toksplit. Upgrade to open it")
+    return cls._build(state["tokens"], state["normalizer"], state["roles"], state["unselected"])
+
+
+Splitter.__module__ = "toksplit"

@@ -1,0 +1,107 @@
+//! The arrays of a result. Each share of the rows becomes one chunk.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryViewArray, GenericBinaryArray, GenericListArray, OffsetSizeTrait, StructArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType, Field, Fields};
+
+/// The chunks of a result. Where `data_type` says string, they hold binary of the same layout.
+pub struct Chunks {
+    pub arrays: Vec<ArrayRef>,
+    pub data_type: DataType,
+}
+
+/// Where each row starts among the items, and where the last one ends.
+pub struct Offsets(Vec<usize>);
+
+impl Offsets {
+    pub fn with_capacity(rows: usize) -> Self {
+        let mut offsets = Vec::with_capacity(rows + 1);
+        offsets.push(0);
+        Self(offsets)
+    }
+
+    #[inline]
+    pub fn end_row(&mut self, items: usize) {
+        self.0.push(items);
+    }
+
+    /// Whether all chunks together pass 32 bits. A caller may join them, so it is not enough that each fits.
+    pub fn overflow<'a>(chunks: impl Iterator<Item = &'a Self>) -> bool {
+        chunks.filter_map(|offsets| offsets.0.last()).sum::<usize>() > i32::MAX as usize
+    }
+
+    fn buffer<O: OffsetSizeTrait>(&self) -> OffsetBuffer<O> {
+        OffsetBuffer::new(self.0.iter().map(|&offset| O::usize_as(offset)).collect())
+    }
+}
+
+/// Texts, end to end.
+pub struct Texts {
+    pub offsets: Offsets,
+    pub bytes: Vec<u8>,
+}
+
+impl Texts {
+    pub fn with_capacity(rows: usize, bytes: usize) -> Self {
+        Self { offsets: Offsets::with_capacity(rows), bytes: Vec::with_capacity(bytes) }
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.offsets.end_row(self.bytes.len());
+    }
+
+    /// The type for these chunks: that of the input, unless its offsets are too narrow.
+    pub fn data_type<'a>(input: &DataType, chunks: impl Iterator<Item = &'a Self>) -> DataType {
+        match (input, Offsets::overflow(chunks.map(|texts| &texts.offsets))) {
+            (DataType::Utf8, true) => DataType::LargeUtf8,
+            (DataType::Binary, true) => DataType::LargeBinary,
+            _ => input.clone(),
+        }
+    }
+
+    pub fn into_array(self, data_type: &DataType, nulls: Option<NullBuffer>) -> ArrayRef {
+        fn binary<O: OffsetSizeTrait>(texts: Texts, nulls: Option<NullBuffer>) -> GenericBinaryArray<O> {
+            GenericBinaryArray::new(texts.offsets.buffer(), texts.bytes.into(), nulls)
+        }
+        match data_type {
+            DataType::Utf8 | DataType::Binary => Arc::new(binary::<i32>(self, nulls)),
+            DataType::LargeUtf8 | DataType::LargeBinary => Arc::new(binary::<i64>(self, nulls)),
+            // A view's offset is signed, so only this much can be shared and not copied.
+            _ if self.bytes.len() <= i32::MAX as usize => Arc::new(BinaryViewArray::from(&binary::<i32>(self, nulls))),
+            _ => Arc::new(binary::<i64>(self, nulls).iter().collect::<BinaryViewArray>()),
+        }
+    }
+}
+
+/// One chunk of a `list<struct>` column.
+pub struct Lists {
+    pub offsets: Offsets,
+    pub nulls: Option<NullBuffer>,
+    pub fields: Vec<ArrayRef>,
+}
+
+/// A `list<struct>` column with these fields, or a `large_list` if it has to be.
+pub fn lists(fields: &[(&str, DataType)], chunks: Vec<Lists>) -> Chunks {
+    fn list<O: OffsetSizeTrait>(names: &[(&str, DataType)], chunk: Lists) -> ArrayRef {
+        let fields = names.iter().zip(&chunk.fields).map(|((name, _), array)| field(name, array.data_type().clone()));
+        let fields: Fields = fields.collect();
+        let item = field("item", DataType::Struct(fields.clone()));
+        let items = Arc::new(StructArray::new(fields, chunk.fields, None));
+        Arc::new(GenericListArray::<O>::new(item, chunk.offsets.buffer(), items, chunk.nulls))
+    }
+    let item = field("item", DataType::Struct(fields.iter().map(|(name, kind)| field(name, kind.clone())).collect()));
+    let (data_type, list): (_, fn(&[(&str, DataType)], Lists) -> ArrayRef) =
+        if Offsets::overflow(chunks.iter().map(|chunk| &chunk.offsets)) {
+            (DataType::LargeList(item), list::<i64>)
+        } else {
+            (DataType::List(item), list::<i32>)
+        };
+    Chunks { arrays: chunks.into_iter().map(|chunk| list(fields, chunk)).collect(), data_type }
+}
+
+fn field(name: &str, data_type: DataType) -> Arc<Field> {
+    Arc::new(Field::new(name, data_type, true))
+}

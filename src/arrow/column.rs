@@ -1,0 +1,124 @@
+//! A column of texts, in any of Arrow's six layouts for them.
+
+use std::ops::Range;
+
+use arrow_array::types::{BinaryType, BinaryViewType, ByteArrayType, ByteViewType, LargeBinaryType};
+use arrow_array::{Array, ArrayRef, BinaryViewArray, GenericBinaryArray, GenericByteArray, GenericByteViewArray};
+use arrow_array::{OffsetSizeTrait, new_empty_array};
+use arrow_buffer::NullBuffer;
+use arrow_schema::{ArrowError, DataType};
+
+use crate::error::Result;
+use crate::parallel;
+
+pub struct TextColumn {
+    data_type: DataType,
+    /// At least one.
+    chunks: Vec<Chunk>,
+}
+
+/// Strings are read as binary. The search takes any bytes, so their UTF-8 needs no check.
+enum Chunk {
+    Small(GenericByteArray<BinaryType>),
+    Large(GenericByteArray<LargeBinaryType>),
+    View(GenericByteViewArray<BinaryViewType>),
+}
+
+/// Some rows of one chunk: the work for one thread at a time.
+pub struct Rows<'a> {
+    chunk: &'a Chunk,
+    range: Range<usize>,
+}
+
+impl TextColumn {
+    /// `None` if `data_type` is neither string nor binary.
+    pub fn new(
+        data_type: DataType,
+        arrays: impl Iterator<Item = Result<ArrayRef, ArrowError>>,
+    ) -> Result<Option<Self>> {
+        let read = match data_type {
+            DataType::Utf8 | DataType::Binary => |array: &ArrayRef| checked_offsets(array).map(Chunk::Small),
+            DataType::LargeUtf8 | DataType::LargeBinary => |array: &ArrayRef| checked_offsets(array).map(Chunk::Large),
+            DataType::Utf8View | DataType::BinaryView => |array: &ArrayRef| checked_views(array).map(Chunk::View),
+            _ => return Ok(None),
+        };
+        let mut chunks = arrays.map(|array| read(&array?)).collect::<Result<Vec<_>, _>>()?;
+        if chunks.is_empty() {
+            chunks.push(read(&new_empty_array(&data_type))?);
+        }
+        Ok(Some(Self { data_type, chunks }))
+    }
+
+    pub fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.data_type.is_string()
+    }
+
+    /// The size of all texts together.
+    pub fn bytes(&self) -> usize {
+        let bytes = |chunk: &Chunk| match chunk {
+            Chunk::Small(array) => (array.offsets().last() - array.offsets()[0]) as usize,
+            Chunk::Large(array) => (array.offsets().last() - array.offsets()[0]) as usize,
+            Chunk::View(array) => array.lengths().map(|len| len as usize).sum(),
+        };
+        self.chunks.iter().map(bytes).sum()
+    }
+
+    /// `work` of each share of the rows, in order.
+    pub fn map<T: Send>(&self, threads: usize, work: impl Fn(&Rows) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let threads = if threads > 1 && parallel::share_count(self.bytes(), threads) > 1 { threads } else { 1 };
+        let mut shares = Vec::new();
+        for chunk in &self.chunks {
+            let ranges = parallel::share_rows(chunk.array().len(), |row| chunk.value(row).len(), threads);
+            shares.extend(ranges.into_iter().map(|range| Rows { chunk, range }));
+        }
+        parallel::map(&shares, threads, work)
+    }
+}
+
+impl Chunk {
+    fn array(&self) -> &dyn Array {
+        match self {
+            Self::Small(array) => array,
+            Self::Large(array) => array,
+            Self::View(array) => array,
+        }
+    }
+
+    #[inline(always)]
+    fn value(&self, row: usize) -> &[u8] {
+        match self {
+            Self::Small(array) => array.value(row),
+            Self::Large(array) => array.value(row),
+            Self::View(array) => array.value(row),
+        }
+    }
+}
+
+impl Rows<'_> {
+    /// Each row's text. That of a null is empty.
+    #[inline]
+    pub fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        let nulls = self.chunk.array().nulls();
+        let text = move |row| if nulls.is_some_and(|nulls| nulls.is_null(row)) { &[] } else { self.chunk.value(row) };
+        self.range.clone().map(text)
+    }
+
+    pub fn nulls(&self) -> Option<NullBuffer> {
+        self.chunk.array().nulls().map(|nulls| nulls.slice(self.range.start, self.range.len()))
+    }
+}
+
+// An import checks nothing, and arrow's accessors trust the offsets and views.
+
+fn checked_offsets<O: OffsetSizeTrait>(array: &ArrayRef) -> Result<GenericBinaryArray<O>, ArrowError> {
+    let data_type = <arrow_array::types::GenericBinaryType<O>>::DATA_TYPE;
+    Ok(array.to_data().into_builder().data_type(data_type).build()?.into())
+}
+
+fn checked_views(array: &ArrayRef) -> Result<BinaryViewArray, ArrowError> {
+    Ok(array.to_data().into_builder().data_type(BinaryViewType::DATA_TYPE).build()?.into())
+}

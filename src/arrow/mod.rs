@@ -1,0 +1,130 @@
+//! Splitting whole Arrow columns, in place and with no object for a row.
+
+mod build;
+mod column;
+
+use std::sync::Arc;
+
+use arrow_array::builder::{BooleanBuilder, Int64Builder};
+use arrow_array::{ArrayRef, Int32Array, Int64Array};
+use arrow_schema::DataType::{Boolean, Int32, Int64};
+
+use crate::error::Result;
+use crate::query::{Occurrences, Scrubber};
+use crate::split::{SpanColumns, SpanList, Splitter, Unstripped, for_each_part};
+use crate::text::CharOffsets;
+pub use build::Chunks;
+use build::{Lists, Offsets, Texts, lists};
+pub use column::TextColumn;
+
+/// `list<struct<start, end, index>>`
+pub fn spans(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
+    let chunks = column.map(threads, |rows| {
+        let mut offsets = Offsets::with_capacity(rows.texts().len());
+        let mut spans = SpanColumns::default();
+        for text in rows.texts() {
+            let first = spans.starts.len();
+            splitter.split(text, &mut spans)?;
+            if column.is_string() {
+                to_code_points(splitter, text, &mut spans.starts[first..], &mut spans.ends[first..]);
+            }
+            offsets.end_row(spans.starts.len());
+        }
+        let fields = vec![integers(spans.starts), integers(spans.ends), Arc::new(Int32Array::from(spans.tokens))];
+        Ok(Lists { offsets, nulls: rows.nulls(), fields })
+    })?;
+    Ok(lists(&[("start", Int64), ("end", Int64), ("index", Int32)], chunks))
+}
+
+/// `list<struct<text, is_token, id, start, end>>`
+pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
+    let shares = column.map(threads, |rows| {
+        let mut offsets = Offsets::with_capacity(rows.texts().len());
+        let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
+        let (mut is_token, mut ids) = (BooleanBuilder::new(), Int64Builder::new());
+        let (mut starts, mut ends, mut spans) = (Vec::new(), Vec::new(), SpanList::new());
+        for text in rows.texts() {
+            let first = starts.len();
+            spans.clear();
+            splitter.split(text, &mut spans)?;
+            for_each_part(&spans, 0..text.len(), |part| {
+                let token = part.token.map(|token| &splitter.tokens()[token as usize]);
+                texts.bytes.extend_from_slice(token.map_or(&text[part.start..part.end], |t| t.content.as_bytes()));
+                texts.end_row();
+                is_token.append_value(token.is_some());
+                ids.append_option(token.and_then(|token| token.id));
+                starts.push(part.start as i64);
+                ends.push(part.end as i64);
+                Result::<()>::Ok(())
+            })?;
+            if column.is_string() {
+                to_code_points(splitter, text, &mut starts[first..], &mut ends[first..]);
+            }
+            offsets.end_row(starts.len());
+        }
+        let fields: Vec<ArrayRef> =
+            vec![Arc::new(is_token.finish()), Arc::new(ids.finish()), integers(starts), integers(ends)];
+        Ok((texts, Lists { offsets, nulls: rows.nulls(), fields }))
+    })?;
+    let text_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));
+    let with_texts = |(texts, mut chunk): (Texts, Lists)| {
+        chunk.fields.insert(0, texts.into_array(&text_type, None));
+        chunk
+    };
+    let chunks = shares.into_iter().map(with_texts).collect();
+    Ok(lists(&[("text", text_type), ("is_token", Boolean), ("id", Int64), ("start", Int64), ("end", Int64)], chunks))
+}
+
+/// The number of tokens in each row.
+pub fn count(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
+    let arrays = column.map(threads, |rows| {
+        let mut counts = vec![0; rows.texts().len()];
+        for (text, count) in rows.texts().zip(&mut counts) {
+            splitter.split(text, &mut Unstripped(|_| *count += 1))?;
+        }
+        Ok(Arc::new(Int64Array::new(counts.into(), rows.nulls())) as ArrayRef)
+    })?;
+    Ok(Chunks { arrays, data_type: Int64 })
+}
+
+/// Each row without its tokens.
+pub fn scrub(
+    splitter: &Splitter,
+    occurrences: &Occurrences,
+    replacement: &[u8],
+    column: &TextColumn,
+    threads: usize,
+) -> Result<Chunks> {
+    let shares = column.map(threads, |rows| {
+        let mut scrubber = Scrubber::new(splitter, occurrences, replacement);
+        let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
+        for text in rows.texts() {
+            if scrubber.scrub(text, &mut texts.bytes)? == 0 {
+                texts.bytes.extend_from_slice(text);
+            }
+            texts.end_row();
+        }
+        Ok((texts, rows.nulls()))
+    })?;
+    let data_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));
+    let arrays = shares.into_iter().map(|(texts, nulls)| texts.into_array(&data_type, nulls)).collect();
+    Ok(Chunks { arrays, data_type })
+}
+
+/// Turns the byte offsets of one row's stretches into offsets in code points.
+#[inline]
+fn to_code_points(splitter: &Splitter, text: &[u8], starts: &mut [i64], ends: &mut [i64]) {
+    let _ = splitter;
+    if text[..ends.last().map_or(0, |&end| end as usize)].is_ascii() {
+        return;
+    }
+    let mut offsets = CharOffsets::new(text);
+    for (start, end) in starts.iter_mut().zip(ends) {
+        *start = offsets.at(*start as usize) as i64;
+        *end = offsets.at(*end as usize) as i64;
+    }
+}
+
+fn integers(values: Vec<i64>) -> ArrayRef {
+    Arc::new(Int64Array::from(values))
+}

@@ -1,0 +1,172 @@
+//! Walks a document and checks its syntax. It does not check UTF-8.
+
+use super::SyntaxError;
+use super::string::{plain_run, read_escape};
+
+/// The deepest nesting that is read, which bounds the stack.
+const MAX_DEPTH: usize = 512;
+
+type Result<T, E = SyntaxError> = std::result::Result<T, E>;
+
+pub struct Scanner<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    depth: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(bytes: &'a [u8], at: usize) -> Self {
+        Self { bytes, at, depth: 0 }
+    }
+
+    pub fn at(&self) -> usize {
+        self.at
+    }
+
+    /// Skips whitespace, and shows the byte after it.
+    #[inline(always)]
+    pub fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.bytes.get(self.at) {
+                Some(b' ' | b'\t' | b'\r' | b'\n') => self.at += 1,
+                next => return next.copied(),
+            }
+        }
+    }
+
+    /// Takes `byte` if it comes next.
+    #[inline(always)]
+    pub fn take(&mut self, byte: u8) -> bool {
+        let is_next = self.peek() == Some(byte);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    #[cold]
+    pub fn error(&self, cause: &'static str) -> SyntaxError {
+        SyntaxError { at: self.at, cause: if self.at < self.bytes.len() { cause } else { "it ends too early" } }
+    }
+
+    /// Reads an object. `visit` gets each key, and must read its value.
+    #[inline]
+    pub fn members<E: From<SyntaxError>>(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut decoded = Vec::new();
+        self.sequence([b'{', b'}'], "expected ',' or '}'", |scanner| {
+            let key = scanner.string(&mut decoded)?;
+            if !scanner.take(b':') {
+                return Err(scanner.error("expected ':'").into());
+            }
+            visit(scanner, key)
+        })
+    }
+
+    /// Reads an array. `visit` must read each element.
+    #[inline]
+    pub fn elements<E: From<SyntaxError>>(&mut self, visit: impl FnMut(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        self.sequence([b'[', b']'], "expected ',' or ']'", visit)
+    }
+
+    /// Reads a string's text: in place if it has no escapes, else in `decoded`. A lone surrogate takes three bytes.
+    #[inline]
+    pub fn string<'d>(&mut self, decoded: &'d mut Vec<u8>) -> Result<&'d [u8]>
+    where
+        'a: 'd,
+    {
+        decoded.clear();
+        let last = self.runs(|run, escape| {
+            decoded.extend_from_slice(run);
+            super::string::push_code_point(escape, decoded);
+        })?;
+        if decoded.is_empty() {
+            return Ok(last);
+        }
+        decoded.extend_from_slice(last);
+        Ok(decoded)
+    }
+
+    pub fn skip_value(&mut self) -> Result<()> {
+        match self.peek() {
+            Some(b'"') => self.runs(|_, _| ()).map(drop),
+            Some(b'{') => self.members(|scanner, _| scanner.skip_value()),
+            Some(b'[') => self.elements(Self::skip_value),
+            _ => self.skip_scalar(),
+        }
+    }
+
+    #[inline(always)]
+    fn sequence<E: From<SyntaxError>>(
+        &mut self,
+        [open, close]: [u8; 2],
+        unclosed: &'static str,
+        mut item: impl FnMut(&mut Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if !self.take(open) {
+            return Err(self.error("expected an object or an array").into());
+        }
+        if self.take(close) {
+            return Ok(());
+        }
+        if self.depth == MAX_DEPTH {
+            return Err(self.error("it nests past the limit of 512 levels").into());
+        }
+        self.depth += 1;
+        item(self)?;
+        while self.take(b',') {
+            item(self)?;
+        }
+        self.depth -= 1;
+        if self.take(close) { Ok(()) } else { Err(self.error(unclosed).into()) }
+    }
+
+    /// Reads a string. `visit` gets each escape's code point, with the text before it. Returns the rest.
+    #[inline(always)]
+    fn runs(&mut self, mut visit: impl FnMut(&[u8], u32)) -> Result<&'a [u8]> {
+        if !self.take(b'"') {
+            return Err(self.error("expected a string in double quotes"));
+        }
+        loop {
+            let run = plain_run(&self.bytes[self.at..]);
+            self.at += run.len();
+            match self.bytes.get(self.at) {
+                Some(b'"') => {
+                    self.at += 1;
+                    return Ok(run);
+                }
+                Some(b'\\') => {
+                    let (code, len) = read_escape(&self.bytes[self.at..]).ok_or_else(|| self.error("a bad escape"))?;
+                    self.at += len;
+                    visit(run, code);
+                }
+                _ => return Err(self.error("a string holds a line break or another control character")),
+            }
+        }
+    }
+
+    fn skip_scalar(&mut self) -> Result<()> {
+        let rest = &self.bytes[self.at..];
+        let words: [&[u8]; 6] = [b"null", b"true", b"false", b"NaN", b"Infinity", b"-Infinity"];
+        let len = number_len(rest).or_else(|| words.iter().find(|word| rest.starts_with(word)).map(|word| word.len()));
+        self.at += len.ok_or_else(|| self.error("expected a value"))?;
+        Ok(())
+    }
+}
+
+fn number_len(bytes: &[u8]) -> Option<usize> {
+    let is = |at: usize, set: &[u8]| bytes.get(at).is_some_and(|byte| set.contains(byte));
+    let digits_end = |at: usize| {
+        let count = bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(at + count)
+    };
+    let mut at = usize::from(is(0, b"-"));
+    at = if is(at, b"0") { at + 1 } else { digits_end(at)? };
+    if is(at, b".") {
+        at = digits_end(at + 1)?;
+    }
+    if is(at, b"eE") {
+        at = digits_end(at + 1 + usize::from(is(at + 1, b"+-")))?;
+    }
+    Some(at)
+}

@@ -1,0 +1,115 @@
+//! The escapes in a JSON string. Decoded text is UTF-8, in which a lone surrogate is coded like any code point.
+
+use std::io::Write;
+
+const ONES: u64 = u64::MAX / 255;
+
+/// The start of `bytes`, up to the first quote, backslash or control character.
+#[inline(always)]
+pub fn plain_run(bytes: &[u8]) -> &[u8] {
+    &bytes[..first_special(bytes, b'"')]
+}
+
+/// The place of the first control character, quote, backslash or `also`, tested eight at a time. Else the length.
+#[inline(always)]
+fn first_special(bytes: &[u8], also: u8) -> usize {
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        // A borrow can only mark bytes after one that is rightly marked.
+        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let marks = (below(word, 0x20) | equal(b'"') | equal(b'\\') | equal(also)) & (ONES << 7);
+        if marks != 0 {
+            return index * 8 + marks.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + rest.iter().take_while(|&&byte| byte >= 0x20 && ![b'"', b'\\', also].contains(&byte)).count()
+}
+
+/// The code point of the escape that `bytes` starts with, and the escape's length.
+#[inline(always)]
+pub fn read_escape(bytes: &[u8]) -> Option<(u32, usize)> {
+    let byte = match *bytes.get(1)? {
+        byte @ (b'"' | b'\\' | b'/') => byte,
+        b'n' => b'\n',
+        b't' => b'\t',
+        b'r' => b'\r',
+        b'b' => 8,
+        b'f' => 12,
+        _ => {
+            let unit = read_utf16(bytes)?;
+            return Some(match unit {
+                0xD800..0xDC00 if let Some(low @ 0xDC00..0xE000) = read_utf16(&bytes[6..]) => {
+                    (0x1_0000 + ((unit - 0xD800) << 10) + (low - 0xDC00), 12)
+                }
+                _ => (unit, 6),
+            });
+        }
+    };
+    Some((byte.into(), 2))
+}
+
+#[inline(always)]
+fn read_utf16(bytes: &[u8]) -> Option<u32> {
+    /// A digit's value, or all ones.
+    const HEX: [i8; 256] = {
+        let (mut table, mut byte) = ([-1; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                table[byte] = value as i8;
+            }
+            byte += 1;
+        }
+        table
+    };
+    let [b'\\', b'u', digits @ ..] = bytes.first_chunk::<6>()? else { return None };
+    digits.iter().fold(0, |unit, &digit| unit << 4 | i32::from(HEX[usize::from(digit)])).try_into().ok()
+}
+
+#[inline(always)]
+pub fn push_code_point(code: u32, out: &mut Vec<u8>) {
+    let tail = |shift: u32| 0x80 | (code >> shift & 0x3F) as u8;
+    match code {
+        ..0x80 => out.push(code as u8),
+        0x80..0x800 => out.extend([0xC0 | (code >> 6) as u8, tail(0)]),
+        0x800..0x1_0000 => out.extend([0xE0 | (code >> 12) as u8, tail(6), tail(0)]),
+        _ => out.extend([0xF0 | (code >> 18) as u8, tail(12), tail(6), tail(0)]),
+    }
+}
+
+/// Appends `text` as a JSON string.
+#[inline]
+pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    escape(text, out);
+    out.push(b'"');
+}
+
+/// Appends `text` as the inside of a JSON string.
+pub fn escape(mut text: &[u8], out: &mut Vec<u8>) {
+    loop {
+        let (run, rest) = text.split_at(first_special(text, 0xED));
+        out.extend_from_slice(run);
+        let mut len = 1;
+        match *rest {
+            [] => return,
+            [byte @ (b'"' | b'\\'), ..] => out.extend([b'\\', byte]),
+            [b'\n', ..] => out.extend(*b"\\n"),
+            [b'\t', ..] => out.extend(*b"\\t"),
+            [b'\r', ..] => out.extend(*b"\\r"),
+            [0xED, second @ 0xA0..=0xBF, third, ..] => {
+                write_utf16(0xD000 | u32::from(second & 0x3F) << 6 | u32::from(third & 0x3F), out);
+                len = 3;
+            }
+            [0xED, ..] => out.push(0xED),
+            [control, ..] => write_utf16(control.into(), out),
+        }
+        text = &rest[len..];
+    }
+}
+
+#[cold]
+fn write_utf16(unit: u32, out: &mut Vec<u8>) {
+    write!(out, "\\u{unit:04x}").expect("a Vec takes any write");
+}

@@ -1,0 +1,106 @@
+//! Many texts in one call. All are searched without the GIL, and then their objects are made.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyMemoryView, PyString};
+
+use super::input::Input;
+use super::output::parts;
+use super::splitter::Splitter;
+use super::{detach_if_long, thread_count};
+use crate::split::{Span, SpanList, for_each_part};
+use crate::text::Text;
+use crate::{parallel, with_units};
+
+pub struct Batch<'a, 'py> {
+    py: Python<'py>,
+    splitter: &'a Splitter,
+    sources: Vec<Bound<'py, PyAny>>,
+}
+
+impl<'a, 'py> Batch<'a, 'py> {
+    pub fn new(splitter: &'a Splitter, texts: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if texts.is_instance_of::<PyString>()
+            || texts.is_instance_of::<PyBytes>()
+            || texts.is_instance_of::<PyByteArray>()
+            || texts.is_instance_of::<PyMemoryView>()
+        {
+            return Err(PyTypeError::new_err("texts must be a list of texts. For one text, call split(text)"));
+        }
+        if texts.is_instance(texts.py().get_type::<pyo3::types::PyMapping>().as_any())? {
+            return Err(PyTypeError::new_err(
+                "texts must be a list of texts, not a mapping. With datasets.map, pass input_columns=\"text\"",
+            ));
+        }
+        Ok(Self { py: texts.py(), splitter, sources: texts.try_iter()?.collect::<PyResult<_>>()? })
+    }
+
+    pub fn lists(&self, threads: Option<isize>) -> PyResult<Bound<'py, PyList>> {
+        let mut lists = Vec::with_capacity(self.sources.len());
+        self.for_each_row(threads, |list, _, _| {
+            lists.push(list);
+            Ok(())
+        })?;
+        PyList::new(self.py, lists)
+    }
+
+    pub fn columns(&self, threads: Option<isize>) -> PyResult<Bound<'py, PyDict>> {
+        let tokens = self.splitter.core.tokens();
+        let [parts, is_token, ids] = [(); 3].map(|()| PyList::empty(self.py));
+        let mut row = Vec::new();
+        self.for_each_row(threads, |list, spans, units| {
+            row.clear();
+            for_each_part(spans, 0..units, |part| {
+                row.push(part.token);
+                PyResult::Ok(())
+            })?;
+            let id = |token: &Option<u32>| token.and_then(|token| tokens[token as usize].id).unwrap_or(-1);
+            parts.append(list)?;
+            is_token.append(PyList::new(self.py, row.iter().map(Option::is_some))?)?;
+            ids.append(PyList::new(self.py, row.iter().map(id))?)
+        })?;
+        pyo3::types::IntoPyDict::into_py_dict([("parts", parts), ("is_token", is_token), ("ids", ids)], self.py)
+    }
+
+    /// Calls `visit` with each text's parts, its spans and its length.
+    fn for_each_row(
+        &self,
+        threads: Option<isize>,
+        mut visit: impl FnMut(Bound<'py, PyList>, &[Span], usize) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let mut inputs = Vec::with_capacity(self.sources.len());
+        for (row, source) in self.sources.iter().enumerate() {
+            let named = |error: PyErr| PyTypeError::new_err(format!("texts[{row}]: {}", error.value(self.py)));
+            inputs.push(Input::new(source).map_err(named)?);
+        }
+        let texts: Vec<Text> = inputs.iter().map(Input::text).collect();
+        let units = texts.iter().map(|text| text.units()).sum();
+        let threads = thread_count(threads, units)?;
+
+        let core = &self.splitter.core;
+        let shares = parallel::share_rows(texts.len(), |row| texts[row].units(), threads);
+        let search = |rows: &std::ops::Range<usize>| {
+            let (mut spans, mut ends) = (SpanList::new(), Vec::with_capacity(rows.len()));
+            for &text in &texts[rows.clone()] {
+                with_units!(text, units => core.split(units, &mut spans))?;
+                ends.push(spans.len());
+            }
+            Ok((spans, ends))
+        };
+        let found = detach_if_long(self.py, units, || parallel::map(&shares, threads, search))?;
+
+        for (rows, (spans, ends)) in shares.into_iter().zip(found) {
+            let mut start = 0;
+            for (row, end) in rows.zip(ends) {
+                let (text, spans) = (texts[row], &spans[start..end]);
+                visit(
+                    parts(self.splitter.map(), &self.sources[row], text, spans, 0..text.units())?,
+                    spans,
+                    text.units(),
+                )?;
+                start = end;
+            }
+        }
+        Ok(())
+    }
+}

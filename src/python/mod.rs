@@ -1,0 +1,85 @@
+//! The extension module `toksplit._core`: conversions between Python objects and the core, and nothing else.
+
+mod arrow;
+mod batch;
+mod definition;
+mod input;
+mod output;
+mod spans;
+mod splitter;
+mod stream;
+mod token_map;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::error::Error;
+use crate::parallel::share_count;
+use crate::vector::Level;
+
+/// From this many units on, a call lets other Python threads run. Below it, getting the GIL back could cost more.
+const LONG_TEXT: usize = 1 << 17;
+
+pyo3::create_exception!(toksplit, TokenMapError, PyValueError, "A token map that cannot be used.");
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::TokenMap(message) => TokenMapError::new_err(message),
+            Error::Input(message) => PyValueError::new_err(message),
+        }
+    }
+}
+
+/// Runs `work` on a text of `units`, without the GIL if that is long.
+#[inline(always)]
+fn detach_if_long<T: Send>(py: Python, units: usize, work: impl FnOnce() -> T + Send) -> T {
+    if units < LONG_TEXT { work() } else { py.detach(work) }
+}
+
+/// How many threads to use on a job of `units`, given the caller's `threads` argument.
+fn thread_count(threads: Option<isize>, units: usize) -> PyResult<usize> {
+    match threads {
+        Some(threads @ 1..) => Ok(threads as usize),
+        Some(threads) => Err(PyValueError::new_err(format!("threads must be at least 1, or None, not {threads}"))),
+        // Asking the system takes longer than a small job.
+        None if share_count(units, 2) == 1 => Ok(1),
+        None => Ok(core_count()),
+    }
+}
+
+/// The cores that this process may use.
+#[pyfunction]
+fn core_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The vector levels that this processor has, fastest first.
+#[pyfunction]
+fn simd_levels() -> Vec<&'static str> {
+    Level::available().into_iter().map(Level::name).collect()
+}
+
+/// The byte range of the value that a JSON object holds under `key`. `None` if it has none, or is broken.
+#[pyfunction]
+fn json_member(document: &[u8], key: &str) -> Option<(usize, usize)> {
+    let range = crate::json::member(document, key).ok()??;
+    Some((range.start, range.end))
+}
+
+#[pymodule(gil_used = false)]
+mod _core {
+    #[pymodule_export]
+    use super::{
+        TokenMapError, arrow::ArrowColumn, core_count, definition::check_definition, json_member, simd_levels,
+        spans::Spans, splitter::Splitter, stream::Stream, token_map::TokenMap,
+    };
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        // Every panic reaches Python as an exception with its message, so the default hook would only add noise.
+        std::panic::set_hook(Box::new(|_| ()));
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

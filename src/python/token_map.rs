@@ -1,0 +1,102 @@
+//! What a splitter shares with its selections: the tokens, and the one Python object for each.
+
+use std::sync::OnceLock;
+
+use once_cell::race::OnceBox;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use super::definition;
+use crate::split::Splitter;
+use crate::token::{Token, arrange, check_count};
+use crate::vector::Level;
+
+#[pyclass(frozen, module = "toksplit._core")]
+pub struct TokenMap {
+    /// With every token selected.
+    pub whole: Splitter,
+    token_type: Py<PyAny>,
+    objects: Box<[OnceLock<Py<PyAny>>]>,
+    tuple: OnceLock<Py<PyTuple>>,
+    /// The tokens' indices, sorted by content.
+    by_content: OnceBox<Vec<u32>>,
+}
+
+#[pymethods]
+impl TokenMap {
+    #[new]
+    fn new(entries: &Bound<PyAny>, normalizer: Option<&str>, token_type: Bound<PyAny>) -> PyResult<Self> {
+        let mut tokens = Vec::new();
+        for entry in entries.try_iter()? {
+            tokens.push(definition::read(&entry?, &token_type)?);
+            check_count(tokens.len())?;
+        }
+        let level = Level::from_env()?;
+        let build = || Splitter::new(arrange(tokens), normalizer, level);
+        let whole = entries.py().detach(build)?;
+        let objects = whole.tokens().iter().map(|_| OnceLock::new()).collect();
+        Ok(Self { whole, token_type: token_type.unbind(), objects, tuple: OnceLock::new(), by_content: OnceBox::new() })
+    }
+
+    fn __len__(&self) -> usize {
+        self.objects.len()
+    }
+
+    /// The object for the token at `index`.
+    #[inline(always)]
+    pub fn token<'py>(&self, py: Python<'py>, index: u32) -> PyResult<Bound<'py, PyAny>> {
+        match self.objects[index as usize].get() {
+            Some(object) => Ok(object.bind(py).clone()),
+            None => self.make_token(py, index as usize),
+        }
+    }
+
+    fn tokens(&self, py: Python) -> PyResult<&Py<PyTuple>> {
+        if let Some(tuple) = self.tuple.get() {
+            return Ok(tuple);
+        }
+        let tokens: Vec<_> = (0..self.objects.len() as u32).map(|i| self.token(py, i)).collect::<PyResult<_>>()?;
+        let tuple = PyTuple::new(py, tokens)?.unbind();
+        Ok(self.tuple.get_or_init(|| tuple))
+    }
+
+    /// The index of the token with this content.
+    pub fn index(&self, content: &Bound<PyAny>) -> PyResult<u32> {
+        let tokens = self.whole.tokens();
+        let content_of = |&index: &u32| &*tokens[index as usize].content;
+        let sorted = self.by_content.get_or_init(|| {
+            let mut indices: Vec<u32> = (0..tokens.len() as u32).collect();
+            indices.sort_unstable_by_key(content_of);
+            Box::new(indices)
+        });
+        match sorted.binary_search_by_key(&content.extract::<&str>()?, content_of) {
+            Ok(place) => Ok(sorted[place]),
+            Err(_) => Err(pyo3::exceptions::PyValueError::new_err(format!("{} is not in the map", content.repr()?))),
+        }
+    }
+
+    /// The indices of the tokens whose `special` flag is this.
+    fn having(&self, special: bool) -> Vec<u32> {
+        (0..).zip(self.whole.tokens()).filter(|(_, token)| token.flags.special == special).map(|(i, _)| i).collect()
+    }
+
+    /// For each token, the dict that makes it again.
+    fn definitions<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        self.whole.tokens().iter().map(|token: &Token| definition::arguments(py, token)).collect()
+    }
+}
+
+impl TokenMap {
+    #[inline(always)]
+    pub fn level(&self) -> Level {
+        self.whole.level()
+    }
+
+    #[cold]
+    fn make_token<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyAny>> {
+        // Made outside the cell's lock, because Python code may switch to a thread that forks.
+        let arguments = definition::arguments(py, &self.whole.tokens()[index])?;
+        let object = self.token_type.call(py, (), Some(&arguments))?;
+        Ok(self.objects[index].get_or_init(|| object).bind(py).clone())
+    }
+}
