@@ -15,6 +15,7 @@ pub mod parallel;
 pub mod query;
 
 pub mod arrow;
+pub mod corpus;
 
 #[cfg(feature = "python")]
 mod python;

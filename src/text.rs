@@ -208,3 +208,9 @@ impl<'a> CharOffsets<'a> {
         self.chars
     }
 }
+
+/// The code points in UTF-8.
+#[inline]
+pub fn char_count(text: &[u8]) -> usize {
+    bytecount::num_chars(text)
+}

@@ -93,12 +93,9 @@ pub fn lists(fields: &[(&str, DataType)], chunks: Vec<Lists>) -> Chunks {
         Arc::new(GenericListArray::<O>::new(item, chunk.offsets.buffer(), items, chunk.nulls))
     }
     let item = field("item", DataType::Struct(fields.iter().map(|(name, kind)| field(name, kind.clone())).collect()));
-    let (data_type, list): (_, fn(&[(&str, DataType)], Lists) -> ArrayRef) =
-        if Offsets::overflow(chunks.iter().map(|chunk| &chunk.offsets)) {
-            (DataType::LargeList(item), list::<i64>)
-        } else {
-            (DataType::List(item), list::<i32>)
-        };
+    let is_large = Offsets::overflow(chunks.iter().map(|chunk| &chunk.offsets));
+    let list = if is_large { list::<i64> } else { list::<i32> };
+    let data_type = if is_large { DataType::LargeList(item) } else { DataType::List(item) };
     Chunks { arrays: chunks.into_iter().map(|chunk| list(fields, chunk)).collect(), data_type }
 }
 

@@ -28,6 +28,8 @@ enum Chunk {
 pub struct Rows<'a> {
     chunk: &'a Chunk,
     range: Range<usize>,
+    /// The place of the first of them in the whole column.
+    pub first: usize,
 }
 
 impl TextColumn {
@@ -70,10 +72,11 @@ impl TextColumn {
     /// `work` of each share of the rows, in order.
     pub fn map<T: Send>(&self, threads: usize, work: impl Fn(&Rows) -> Result<T> + Sync) -> Result<Vec<T>> {
         let threads = if threads > 1 && parallel::share_count(self.bytes(), threads) > 1 { threads } else { 1 };
-        let mut shares = Vec::new();
+        let (mut shares, mut base) = (Vec::new(), 0);
         for chunk in &self.chunks {
             let ranges = parallel::share_rows(chunk.array().len(), |row| chunk.value(row).len(), threads);
-            shares.extend(ranges.into_iter().map(|range| Rows { chunk, range }));
+            shares.extend(ranges.into_iter().map(|range| Rows { chunk, first: base + range.start, range }));
+            base += chunk.array().len();
         }
         parallel::map(&shares, threads, work)
     }

@@ -9,7 +9,7 @@ mod string;
 use std::ops::Range;
 
 pub use scanner::Scanner;
-pub use string::{escape, write_string};
+pub use string::write_string;
 
 /// What was wrong, and at which byte.
 #[derive(Debug, PartialEq, Eq)]

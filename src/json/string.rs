@@ -79,21 +79,14 @@ pub fn push_code_point(code: u32, out: &mut Vec<u8>) {
 }
 
 /// Appends `text` as a JSON string.
-#[inline]
-pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
+pub fn write_string(mut text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
-    escape(text, out);
-    out.push(b'"');
-}
-
-/// Appends `text` as the inside of a JSON string.
-pub fn escape(mut text: &[u8], out: &mut Vec<u8>) {
     loop {
         let (run, rest) = text.split_at(first_special(text, 0xED));
         out.extend_from_slice(run);
         let mut len = 1;
         match *rest {
-            [] => return,
+            [] => return out.push(b'"'),
             [byte @ (b'"' | b'\\'), ..] => out.extend([b'\\', byte]),
             [b'\n', ..] => out.extend(*b"\\n"),
             [b'\t', ..] => out.extend(*b"\\t"),

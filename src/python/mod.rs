@@ -2,6 +2,7 @@
 
 mod arrow;
 mod batch;
+mod corpus;
 mod definition;
 mod input;
 mod output;
@@ -71,7 +72,7 @@ fn json_member(document: &[u8], key: &str) -> Option<(usize, usize)> {
 mod _core {
     #[pymodule_export]
     use super::{
-        TokenMapError, arrow::ArrowColumn, core_count, definition::check_definition, json_member, simd_levels,
+        TokenMapError, arrow::ArrowColumn, core_count, corpus::{CorpusError, Job, TextFile, printable}, definition::check_definition, json_member, simd_levels,
         spans::Spans, splitter::Splitter, stream::Stream, token_map::TokenMap,
     };
     use pyo3::prelude::*;

@@ -46,6 +46,16 @@ impl Splitter {
         cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
+    /// Whether the normalizer leaves a trace of `c` that no token holds, so that none can reach across it.
+    pub fn normalizer_stops_at(&self, c: char) -> bool {
+        let Some(normalizer) = &self.map.normalizer else { return true };
+        let (Ok(with), Ok(without)) = (normalizer.pattern(&format!("a{c}a")), normalizer.pattern("aa")) else {
+            return false;
+        };
+        let patterns = self.map.searchers[1].patterns();
+        with.chars().any(|trace| !without.contains(trace) && patterns.iter().all(|p| !p.text.contains(trace)))
+    }
+
     fn cut_in<U: Unit>(&self, text: &[U], range: Range<usize>) -> Option<usize> {
         let first_allows =
             |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at, End::Closed));

@@ -1,0 +1,5 @@
+import sys
+
+from toksplit.cli import main
+
+sys.exit(main())

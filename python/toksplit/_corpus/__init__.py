@@ -1,0 +1,1 @@
+"""Running one task over many files. The Rust core does the work within a file, except for Parquet."""

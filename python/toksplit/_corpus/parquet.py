@@ -1,0 +1,152 @@
+"""Parquet files, a batch at a time: pyarrow reads and writes them, and the core works on their columns."""
+
+from __future__ import annotations
+
+import base64
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from toksplit import _core
+from toksplit._arrow import ArrowCalls
+from toksplit._corpus.plan import Unit, named_format
+from toksplit._corpus.report import Report
+from toksplit._corpus.settings import Settings
+from toksplit._extras import require
+
+pa = require("pyarrow", extra="parquet")
+pq = require("pyarrow.parquet", extra="parquet")
+
+from toksplit._corpus import nested  # noqa: E402  (it imports pyarrow, whose absence is explained above)
+
+_BATCH_BYTES = 32 << 20
+_MAX_BATCH_ROWS = 1 << 16
+_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
+
+
+class ParquetRun:
+    def __init__(self, settings: Settings, job: _core.Job, unit: Unit, threads: int) -> None:
+        self.settings, self.job, self.unit, self.threads = settings, job, unit, threads
+        self.report = Report()
+        with self._reading():
+            source = unit.source or pa.BufferReader(sys.stdin.buffer.read())
+            self.file = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+            self.fields = self._present_fields()
+
+    def run(self, partial: Path | None, encoding: str) -> Report:
+        if self.settings.task == "scan":
+            self._scan()
+        elif self.settings.task == "scrub" or (
+            self.unit.target and named_format(self.unit.target) in ("parquet", None)
+        ):
+            if encoding == "printable":
+                raise ValueError(f"{self.unit.name}: Parquet cannot be shown on a terminal. Pass -o")
+            self._rewrite(partial)
+        else:
+            self._write_json_lines(partial, encoding)
+        self.report.fields.update(self.fields)
+        return self.report
+
+    def _present_fields(self) -> dict[str, nested.Steps]:
+        record = pa.struct(self.file.schema_arrow)
+        fields: dict[str, nested.Steps] = {}
+        for path, steps in zip(self.settings.fields, self.job.steps(), strict=True):
+            kind = nested.type_at(record, steps)
+            if kind is None:
+                continue
+            try:
+                _core.ArrowColumn(_texts(pa.nulls(0, kind)))
+            except TypeError:
+                raise ValueError(f"the field {path} should be text, but it is {kind}") from None
+            fields[path] = steps
+        if not fields:
+            raise ValueError(self.job.missing_fields(list(nested.leaf_paths(record))))
+        return fields
+
+    def _batches(self, columns: list[Any] | None = None) -> Iterator[Any]:
+        """The records as struct arrays of a bounded size."""
+        metadata = self.file.metadata
+        for index in range(metadata.num_row_groups):
+            group = metadata.row_group(index)
+            rows = min(_MAX_BATCH_ROWS, 1 + _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1))
+            with self._reading():
+                for batch in self.file.iter_batches(rows, [index], columns, use_threads=self.threads > 1):
+                    yield batch.to_struct_array()
+                    self.report.records += len(batch)
+                    self.job.advance(self.unit.size * len(batch) // metadata.num_rows)
+
+    def _scan(self) -> None:
+        for records in self._batches(list({steps[0] for steps in self.fields.values()})):
+            affected = set()
+            for steps in self.fields.values():
+                texts, rows = nested.leaves(records, steps)
+                places, found = self.job.scan_column(_core.ArrowColumn(_texts(texts)), self.threads)
+                affected.update(rows.take(pa.array(places, pa.int64())).to_pylist())
+                first = self.report.records + 1
+                found["examples"] = [(token, first + rows[at].as_py(), *rest) for token, at, *rest in found["examples"]]
+                self.report.add(Report.of(self.unit.name, found))
+            self.report.affected += len(affected)
+
+    def _rewrite(self, partial: Path | None) -> None:
+        metadata, original = self.file.metadata, self.file.schema_arrow
+        codec = metadata.row_group(0).column(0).compression if metadata.num_row_groups else "SNAPPY"
+        schema = pa.schema(list(self._changed(pa.array([], pa.struct(original))).type), original.metadata)
+        # pyarrow removes a path that it fails to write, and this one may be a device.
+        with (
+            open(partial or sys.stdout.fileno(), "wb", closefd=bool(partial)) as file,
+            pq.ParquetWriter(file, schema, compression=_CODECS.get(codec, codec)) as writer,
+        ):
+            for records in self._batches():
+                writer.write_batch(pa.RecordBatch.from_arrays(self._changed(records).flatten(), schema=schema))
+
+    def _changed(self, records: Any) -> Any:
+        settings, calls = self.settings, ArrowCalls(self.settings.splitter)
+
+        def scrub(array: Any) -> Any:
+            if pa.types.is_null(array.type):
+                return array
+            clean = calls.scrub(_texts(array), settings.replacement, force=settings.force, threads=self.threads)
+            return clean.cast(array.type)
+
+        def split(array: Any) -> Any:
+            return calls.split(_texts(array), threads=self.threads)
+
+        with self._reading():
+            for steps in self.fields.values():
+                if settings.task == "scrub":
+                    records = nested.replace(records, steps, scrub)
+                else:
+                    records = nested.add_beside(records, steps, "segments", split)
+        return records
+
+    def _write_json_lines(self, partial: Path | None, encoding: str) -> None:
+        def write(lines: str) -> None:
+            self.job.run(self.unit.name, lines.encode(), "jsonl", partial, encoding, self.threads)
+
+        write("")  # an archive of no records still needs its frame
+        for records in self._batches():
+            write("\n".join(json.dumps(row, ensure_ascii=False, default=_as_text) for row in records.to_pylist()))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Names the file in what pyarrow raises."""
+        try:
+            yield
+        except InterruptedError:
+            raise
+        except (ValueError, OSError, pa.ArrowException) as error:
+            raise _core.CorpusError(f"{self.unit.name}: {error}") from error
+
+
+def _texts(array: Any) -> Any:
+    """A column as plain strings or binary, if it is a dictionary of them or all null."""
+    if pa.types.is_dictionary(array.type):
+        return array.dictionary_decode()
+    return array.cast(pa.string()) if pa.types.is_null(array.type) else array
+
+
+def _as_text(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
