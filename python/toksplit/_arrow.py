@@ -35,7 +35,7 @@ class ArrowCalls:
 def _like(column: Any, chunks: list[object]) -> Any:
     polars = sys.modules.get("polars")
     if polars and isinstance(column, polars.Series):
-        return polars.concat([polars.Series(column.name, chunk) for chunk in chunks], rechunk=False)
+        return polars.concat([polars.Series(chunk) for chunk in chunks], rechunk=False).alias(column.name)
     pyarrow = require("pyarrow", extra="parquet")
     arrays = [pyarrow.array(chunk) for chunk in chunks]
     if not isinstance(column, pyarrow.Array):

@@ -8,7 +8,7 @@ from typing import IO, Any, TypeAlias
 
 from toksplit import _core
 
-Source: TypeAlias = "IO[Any] | Iterable[Any] | os.PathLike[str]"
+Source: TypeAlias = IO[Any] | Iterable[Any] | os.PathLike[str]
 
 _CHUNK = 1 << 16
 

@@ -5,7 +5,10 @@ pub type Result<T, E = CorpusError> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub enum CorpusError {
     /// A fault in the input, with its line if it has one.
-    Input { line: Option<u64>, cause: String },
+    Input {
+        line: Option<u64>,
+        cause: String,
+    },
     Output(std::io::Error),
     Cancelled,
 }

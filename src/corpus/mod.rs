@@ -24,11 +24,15 @@ use worker::Worker;
 
 pub enum Task {
     Scan,
-    Scrub { replacement: Vec<u8> },
+    Scrub {
+        replacement: Vec<u8>,
+    },
     /// Writes the segments as JSON Lines.
     Split,
     /// Writes the texts for a terminal, with their tokens highlighted.
-    Show { color: bool },
+    Show {
+        color: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +56,8 @@ pub struct Job<'a> {
 impl Job<'_> {
     pub fn run(&self, mut reader: Reader, format: Format, output: Output) -> Result<Report> {
         if format == Format::Unnamed && reader.peek(records::starts_with_record)? {
-            let cause = "this starts with a JSON record, but its name does not say so. Pass --format jsonl, json or text";
+            let cause =
+                "this starts with a JSON record, but its name does not say so. Pass --format jsonl, json or text";
             return Err(CorpusError::at(1, cause));
         }
         if matches!(format, Format::Text | Format::Unnamed) {
@@ -101,8 +106,9 @@ impl Job<'_> {
                 process(worker, block)?;
                 Ok(encoder.encode(&mut worker.out)?)
             },
-            (!matches!(self.task, Task::Scan))
-                .then_some(|(_, worker, encoder): &(Block, Worker, io::Encoder)| Ok(output.write(&worker.out, encoder)?)),
+            (!matches!(self.task, Task::Scan)).then_some(|(_, worker, encoder): &(Block, Worker, io::Encoder)| {
+                Ok(output.write(&worker.out, encoder)?)
+            }),
         )?;
         output.finish()?;
         Ok(Report::merged(workers.into_iter().map(|(_, worker, _)| worker.report)))

@@ -18,7 +18,12 @@ use crate::corpus::{self, Example, Fields, Format, Report, Task};
 use crate::split::SpanList;
 use crate::text::whole_chars;
 
-pyo3::create_exception!(toksplit._core, CorpusError, PyValueError, "A fault in a file. It names the file and the line.");
+pyo3::create_exception!(
+    toksplit._core,
+    CorpusError,
+    PyValueError,
+    "A fault in a file. It names the file and the line."
+);
 
 /// One task, to be run on many files.
 #[pyclass(frozen, module = "toksplit._core")]
@@ -213,7 +218,9 @@ pub fn printable(text: &Bound<PyString>, keep_layout: bool) -> String {
 
 fn raise(name: &str, error: corpus::CorpusError) -> PyErr {
     match error {
-        corpus::CorpusError::Input { line: Some(line), cause } => CorpusError::new_err(format!("{name}:{line}: {cause}")),
+        corpus::CorpusError::Input { line: Some(line), cause } => {
+            CorpusError::new_err(format!("{name}:{line}: {cause}"))
+        }
         corpus::CorpusError::Input { line: None, cause } => CorpusError::new_err(format!("{name}: {cause}")),
         corpus::CorpusError::Output(error) => error.into(),
         corpus::CorpusError::Cancelled => PyInterruptedError::new_err("cancelled"),

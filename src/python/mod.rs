@@ -72,8 +72,16 @@ fn json_member(document: &[u8], key: &str) -> Option<(usize, usize)> {
 mod _core {
     #[pymodule_export]
     use super::{
-        TokenMapError, arrow::ArrowColumn, core_count, corpus::{CorpusError, Job, TextFile, printable}, definition::check_definition, json_member, simd_levels,
-        spans::Spans, splitter::Splitter, stream::Stream, token_map::TokenMap,
+        TokenMapError,
+        arrow::ArrowColumn,
+        core_count,
+        corpus::{CorpusError, Job, TextFile, printable},
+        definition::check_definition,
+        json_member, simd_levels,
+        spans::Spans,
+        splitter::Splitter,
+        stream::Stream,
+        token_map::TokenMap,
     };
     use pyo3::prelude::*;
 

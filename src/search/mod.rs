@@ -108,8 +108,13 @@ impl Searcher {
             return text.len();
         }
         (from.max(text.len().saturating_sub(self.max_len))..text.len())
-            .find(|&at| self.starts[usize::from(text[at].code() as u8)] && self.is_proper_prefix(&text[at..]))
+            .find(|&at| self.may_start(text[at]) && self.is_proper_prefix(&text[at..]))
             .unwrap_or(text.len())
+    }
+
+    #[inline]
+    pub fn may_start<U: Unit>(&self, unit: U) -> bool {
+        self.starts[usize::from(unit.code() as u8)]
     }
 
     fn is_proper_prefix<U: Unit>(&self, tail: &[U]) -> bool {

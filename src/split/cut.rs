@@ -10,27 +10,18 @@ use crate::text::{End, Unit, char_start, first_char, last_char};
 const ATTEMPTS: usize = 4096;
 
 impl Rules {
-    /// Whether this pass is blind to a cut at `at`, which is the start of a character.
-    pub fn allows_cut<U: Unit>(&self, text: &[U], at: usize, end: End) -> bool {
-        // With any of these flags, a match depends on the characters beside it.
-        let margin = usize::from(self.uses(SINGLE_WORD | LSTRIP | RSTRIP));
-        let may_be_blank = |neighbour: Option<(char, usize)>| neighbour.is_none_or(|(c, _)| c.is_whitespace());
-        if margin > 0 && may_be_blank(last_char(&text[..at])) && may_be_blank(first_char(&text[at..])) {
+    /// Whether this pass is blind to a cut at `at`, which is the start of a character, whatever follows `text`.
+    pub fn allows_cut<U: Unit>(&self, text: &[U], at: usize) -> bool {
+        let is_crossed = |at: usize| self.searcher.horizon(&text[..at], 0, End::Open) < at;
+        if !self.uses(SINGLE_WORD | LSTRIP | RSTRIP) {
+            return !is_crossed(at);
+        }
+        // With any of these flags, a match depends on the characters beside it, so none may touch the cut.
+        let (Some((before, _)), Some((after, _))) = (last_char(&text[..at]), first_char(&text[at..])) else {
             return false;
-        }
-        let reach = self.searcher.max_len();
-        let mut from = at.saturating_sub(reach);
-        if self.searcher.horizon(text, from, end) < at + margin {
-            return false;
-        }
-        let window = &text[..text.len().min(at + reach)];
-        while let Some(found) = self.searcher.first(window, from).filter(|found| found.start < at + margin) {
-            if found.end() + margin > at {
-                return false;
-            }
-            from = found.start + 1;
-        }
-        true
+        };
+        let may_be_matched = |at: usize| self.searcher.may_start(text[at]) || is_crossed(at);
+        !(before.is_whitespace() && after.is_whitespace() || may_be_matched(at - 1) || may_be_matched(at))
     }
 }
 
@@ -57,12 +48,11 @@ impl Splitter {
     }
 
     fn cut_in<U: Unit>(&self, text: &[U], range: Range<usize>) -> Option<usize> {
-        let first_allows =
-            |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at, End::Closed));
+        let first_allows = |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at));
         let mut places = range.clone().take(ATTEMPTS).filter(|&at| char_start(text, at) == at).filter(first_allows);
         let Some(second) = &self.second else { return places.next() };
         let Some(normalizer) = &self.map.normalizer else {
-            return places.find(|&at| second.allows_cut(text, at, End::Closed));
+            return places.find(|&at| second.allows_cut(text, at));
         };
         if let Some(nfc) = normalizer.nfc() {
             // A token of the first pass would end the piece, and so change how the text near it normalizes.

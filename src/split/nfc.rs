@@ -12,7 +12,7 @@ use unicode_normalization_alignments::{IsNormalized, UnicodeNormalization, is_nf
 
 use super::pass::Rules;
 use crate::search::Pattern;
-use crate::text::{End, Unit, char_start, chars, first_char};
+use crate::text::{Unit, char_start, chars, first_char};
 use crate::token::Token;
 use crate::vector::{Level, vectorize};
 
@@ -96,12 +96,12 @@ impl Nfc {
         // The last cluster may still grow, so it is left out.
         let end = cluster_start(piece, (at + reach).min(piece.len() - 1))?;
         let is_safe = if self.is_irrelevant(&piece[start..end]) {
-            rules.allows_cut(&piece[start..end], at - start, End::Open)
+            rules.allows_cut(&piece[start..end], at - start)
         } else {
             let mut text: String = normalized(&piece[start..at]).collect();
             let at_byte = text.len();
             text.extend(normalized(&piece[at..end]));
-            rules.allows_cut(text.as_bytes(), at_byte, End::Open)
+            rules.allows_cut(text.as_bytes(), at_byte)
         };
         is_safe.then_some(start..end)
     }

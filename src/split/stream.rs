@@ -12,7 +12,7 @@ const MAX_UNDECIDED: usize = 64 << 20;
 const CONTEXT: usize = 4;
 
 /// The unit in which a stream holds text: `u8` for bytes, and `u32` for a `str` of any width.
-pub trait Held: Unit {
+pub trait Held: Unit + Default {
     fn text(units: &[Self]) -> Text<'_>;
 }
 

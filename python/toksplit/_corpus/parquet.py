@@ -24,6 +24,7 @@ from toksplit._corpus import nested  # noqa: E402  (it imports pyarrow, whose ab
 
 _BATCH_BYTES = 32 << 20
 _MAX_BATCH_ROWS = 1 << 16
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 
 
@@ -44,7 +45,10 @@ class ParquetRun:
         ):
             if encoding == "printable":
                 raise ValueError(f"{self.unit.name}: Parquet cannot be shown on a terminal. Pass -o")
-            self._rewrite(partial)
+            try:
+                self._rewrite(partial)
+            except pa.ArrowException as error:
+                raise _core.CorpusError(f"{self.unit.name}: pyarrow cannot write this again: {error}") from error
         else:
             self._write_json_lines(partial, encoding)
         self.report.fields.update(self.fields)
@@ -112,7 +116,9 @@ class ParquetRun:
             return clean.cast(array.type)
 
         def split(array: Any) -> Any:
-            return calls.split(_texts(array), threads=self.threads)
+            # pyarrow cannot write views inside a list.
+            texts = _texts(array)
+            return calls.split(texts.cast(_WITHOUT_VIEWS.get(texts.type, texts.type)), threads=self.threads)
 
         with self._reading():
             for steps in self.fields.values():

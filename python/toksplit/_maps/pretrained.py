@@ -17,6 +17,10 @@ _HUB_OPTIONS = {"revision", "token", "cache_dir", "local_files_only"}
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(?<!\.json)(?<!\.txt)", re.ASCII | re.IGNORECASE)
 
 
+class _UnknownModelError(Exception):
+    """The Hub does not tell a model that is absent from one that is private."""
+
+
 def read_pretrained(name: str | os.PathLike[str], subfolder: str | None = None, **hub_options: Any) -> Definition:
     if unknown := hub_options.keys() - _HUB_OPTIONS:
         raise TypeError(f"from_pretrained() has no option {unknown.pop()!r}")
@@ -51,9 +55,12 @@ def _read_from_hub(name: str, subfolder: str | None, options: dict[str, Any]) ->
         try:
             found.append(Path(hub.hf_hub_download(name, file, subfolder=subfolder, **options)))
         except errors.LocalEntryNotFoundError as error:
-            # Going on without a file that may exist would give a wrong map.
-            if is_offline or is_known_absent(file):
+            # Going on without a file that may exist would give a wrong map. A mirror answers with a bare 404.
+            status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+            if is_offline or status == 404 or is_known_absent(file):
                 return None
+            if status in (401, 403):
+                raise _UnknownModelError from error
             raise ConnectionError(f"{not_local}, and the Hub did not give its {file}: {error.__cause__}") from error
         except errors.EntryNotFoundError:
             return None
@@ -65,7 +72,7 @@ def _read_from_hub(name: str, subfolder: str | None, options: dict[str, Any]) ->
         raise TokenMapError(f"{name}: this model is gated. Accept its terms on the Hub, and pass a token") from error
     except errors.RevisionNotFoundError as error:
         raise TokenMapError(f"{name}: the model has no revision {options.get('revision')!r} on the Hub") from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+    except (errors.RepositoryNotFoundError, errors.HFValidationError, _UnknownModelError) as error:
         raise TokenMapError(f"{not_local}, and no such model on the Hub. A private one needs a token") from error
     except TokenMapError:
         if found:

@@ -51,7 +51,11 @@ impl Encoder {
                 // The flush is complete once it leaves room to spare.
                 while self.spare.is_empty() || self.spare.len() == self.spare.capacity() {
                     self.spare.reserve(block.len() / 2 + 1024);
-                    deflater.compress_vec(&block[deflater.total_in() as usize..], &mut self.spare, FlushCompress::Sync)?;
+                    deflater.compress_vec(
+                        &block[deflater.total_in() as usize..],
+                        &mut self.spare,
+                        FlushCompress::Sync,
+                    )?;
                 }
             }
         }

@@ -1,0 +1,50 @@
+# Needs only Python, Rust and make. Everything is installed into $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+export VIRTUAL_ENV = $(abspath $(VENV))
+export PYO3_PYTHON = $(BIN)/python
+
+.PHONY: example build test test-integration test-large lint bench fuzz
+
+example: build
+	$(BIN)/toksplit split examples/tokens.json examples/chat.txt
+
+build: $(VENV)/.ready
+	$(BIN)/maturin develop --release --locked
+
+test: build $(VENV)/.group-test
+	cargo test --locked
+	$(BIN)/pytest
+
+test-integration: build $(VENV)/.group-integration
+	$(BIN)/pytest -m integration
+
+test-large: build $(VENV)/.group-test
+	$(BIN)/pytest -m large
+
+lint: $(VENV)/.group-lint
+	cargo fmt --check
+	rustfmt --check fuzz/targets/*.rs
+	cargo clippy --locked --all-targets --all-features -- --deny warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: build $(VENV)/.group-bench
+	$(BIN)/pytest benches $(ARGS)
+
+# Needs a nightly toolchain and cargo-fuzz.
+fuzz:
+	for target in $$(cargo +nightly fuzz list); do \
+		cargo +nightly fuzz run $$target -- -max_total_time=$(or $(DURATION),600) -max_len=1024 || exit; \
+	done
+
+$(VENV)/.ready:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.9,<2'
+	touch $@
+
+$(VENV)/.group-%: pyproject.toml $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@

@@ -1,0 +1,6 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    toksplit_fuzz::json_agrees_with_serde(data);
+    toksplit_fuzz::record_files_ignore_block_edges(data);
+});

@@ -1,0 +1,10 @@
+//! The properties that the seeded tests check.
+
+#[path = "../../tests/rust/case.rs"]
+mod case;
+#[path = "../../tests/rust/model.rs"]
+mod model;
+#[path = "../../tests/rust/properties.rs"]
+mod properties;
+
+pub use properties::*;

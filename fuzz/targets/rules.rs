@@ -1,0 +1,6 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    toksplit_fuzz::splitting_follows_the_model(data);
+    toksplit_fuzz::scrubbing_leaves_no_token(data);
+});

@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    toksplit_fuzz::search_agrees_with_the_plain_automaton(data);
+});

@@ -1,0 +1,71 @@
+"""Runs the real `toksplit` command in a folder of its own."""
+
+import json
+import os
+import subprocess
+import sys
+
+TOKENS = [
+    {"content": "<|end|>", "id": 1},
+    {"content": "<mask>", "id": 2, "lstrip": True, "rstrip": True},
+    {"content": "<｜User｜>", "special": False},
+]
+
+
+class Command:
+    def __init__(self, folder):
+        self.folder = folder
+        self.write("map.json", json.dumps(TOKENS))
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def files(self, folder="."):
+        root = self.folder / folder
+        return sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
+
+    def start(self, command, *arguments, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        line = [sys.executable, "-m", "toksplit", command, "map.json", *arguments]
+        return subprocess.Popen(line, cwd=self.folder, **pipes | options)
+
+    def run(self, *arguments, input=b"", **options):
+        with self.start(*arguments, **options) as process:
+            out, err = process.communicate(input, timeout=300)
+        return process.returncode, out, err.decode()
+
+    def output(self, *arguments, **options):
+        status, out, err = self.run(*arguments, **options)
+        assert (status, err) == (0, ""), err
+        return out
+
+    def records(self, *arguments, **options):
+        return [json.loads(line) for line in self.output(*arguments, **options).splitlines()]
+
+    def report(self, *arguments, **options):
+        return json.loads(self.output("scan", "--json", *arguments, **options))
+
+    def fails(self, *arguments, **options):
+        status, _, err = self.run(*arguments, **options)
+        assert (status, "Traceback" in err) == (2, False), err
+        return err
+
+    def on_terminal(self, *arguments, **options):
+        """All that the command shows."""
+        import termios
+
+        ours, theirs = os.openpty()
+        if hasattr(termios, "tcsetwinsize"):
+            termios.tcsetwinsize(theirs, (24, 100))
+        shown = b""
+        with self.start(*arguments, stdout=theirs, stderr=theirs, **options), open(ours, "rb", 0) as terminal:
+            os.close(theirs)
+            try:
+                while chunk := terminal.read(1 << 16):
+                    shown += chunk
+            except OSError:  # how Linux says that the other side closed
+                pass
+        return shown.decode().replace("\r\n", "\n")

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import pytest
+from command import Command
+from toksplit import _core
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_generate_tests(metafunc):
+    if "simd" in metafunc.fixturenames:
+        metafunc.parametrize("simd", _core.simd_levels(), indirect=True)
+
+
+@pytest.fixture
+def simd(request, monkeypatch):
+    """Runs a test at every vector level."""
+    monkeypatch.setenv("TOKSPLIT_SIMD", request.param)
+    return request.param
+
+
+@pytest.fixture
+def shared():
+    if not (SHARED / "maps").is_dir():
+        pytest.skip("needs the public token maps and cases in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def hub():
+    huggingface_hub = pytest.importorskip("huggingface_hub")
+    try:
+        huggingface_hub.hf_hub_download("openai-community/gpt2", "tokenizer.json")
+    except Exception as error:
+        pytest.skip(f"the Hugging Face Hub cannot be reached: {type(error).__name__}")
+    return huggingface_hub
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Command(tmp_path)

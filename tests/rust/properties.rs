@@ -1,0 +1,214 @@
+//! What must hold for any input. Each takes raw bytes, from a seeded generator or from the fuzzer.
+
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use toksplit::corpus::io::{Encoding, Output, Reader};
+use toksplit::corpus::{Fields, Format, Job, Task};
+use toksplit::json::{Scanner, write_string};
+use toksplit::query::{Occurrences, Scrubber};
+use toksplit::search::{Pattern, Searcher};
+use toksplit::split::{Held, Span, SpanList, Splitter, Stream};
+use toksplit::text::{End, Latin1, Text, Unit, encode};
+use toksplit::vector::Level;
+
+use super::case::{Case, Choices};
+use super::model::{self, shifted};
+
+const NFC: &str = r#"{"type": "NFC"}"#;
+/// The same as NFC on these texts, but without its shortcuts.
+const SLOW_NFC: &str = r#"{"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Lowercase"}]}"#;
+
+/// Runs `$find` on each form that can hold `$text`, and compares its spans, in code points, with `$expected`.
+macro_rules! assert_at_every_width {
+    ($text:expr, $expected:expr, $context:expr, |$units:ident| $find:expr) => {
+        assert_at_every_width!(@each $text, $expected, $context, $units, $find, u8, Latin1, u16, u32)
+    };
+    (@each $text:expr, $expected:expr, $context:expr, $units:ident, $find:expr, $($unit:ty),*) => {$(
+        if let Some($units) = encode::<$unit>($text) {
+            let found = in_code_points::<$unit>($text, $find);
+            assert_eq!(found, $expected, "{} {:?}", stringify!($unit), $context);
+        }
+    )*};
+}
+
+pub fn search_agrees_with_the_plain_automaton(data: &[u8]) {
+    let case = Case::new(&mut Choices(data));
+    let contents = case.tokens.iter().map(|token| &*token.content);
+    let automaton = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(contents.clone()).unwrap();
+    let span = |m: aho_corasick::Match| Span { start: m.start(), end: m.end(), token: m.pattern().as_u32() };
+    let expected = in_code_points::<u8>(&case.text, automaton.find_iter(&case.text).map(span).collect());
+    for level in Level::available() {
+        let patterns = (0..).zip(contents.clone()).map(|(token, text)| Pattern { text: text.into(), token });
+        let searcher = Searcher::new(patterns.collect(), level);
+        assert_at_every_width!(&case.text, expected, (level, &case), |units| search(&searcher, &units));
+    }
+}
+
+pub fn splitting_follows_the_model(data: &[u8]) {
+    let mut choices = Choices(data);
+    let case = Case::new(&mut choices);
+    let (expected, shares) = (model::spans(&case), 2 + choices.below(30));
+    for level in Level::available() {
+        let splitter = case.splitter(None, level);
+        assert_at_every_width!(&case.text, expected, (level, &case), |units| split(&splitter, &units));
+        assert_at_every_width!(&case.text, expected, (shares, &case), |units| split_apart(&splitter, &units, shares));
+    }
+}
+
+pub fn streams_follow_the_model(data: &[u8]) {
+    let mut choices = Choices(data);
+    let case = Case::new(&mut choices);
+    assert_streams(&case, &case.splitter(None, Level::available()[0]), &model::spans(&case), &mut choices);
+}
+
+pub fn nfc_shortcuts_change_nothing(data: &[u8]) {
+    let mut choices = Choices(data);
+    let mut case = Case::new(&mut choices);
+    case.tokens.iter_mut().for_each(|token| token.flags.normalized |= choices.one_in(2));
+    let [fast, slow] = [NFC, SLOW_NFC].map(|normalizer| case.splitter(Some(normalizer), Level::available()[0]));
+    let expected = in_code_points::<u8>(&case.text, split(&slow, case.text.as_bytes()));
+    let shares = 1 + choices.below(30);
+    for splitter in [&fast, &slow] {
+        assert_at_every_width!(&case.text, expected, (shares, &case), |units| split_apart(splitter, &units, shares));
+        assert_streams(&case, splitter, &expected, &mut choices);
+    }
+}
+
+pub fn scrubbing_leaves_no_token(data: &[u8]) {
+    let mut choices = Choices(data);
+    let case = Case::new(&mut choices);
+    let splitter = case.splitter(choices.one_in(4).then_some(NFC), Level::available()[0]);
+    let clean = scrub(&splitter, &case.text);
+    for (token, _) in case.tokens.iter().zip(&case.selected).filter(|&(_, &selected)| selected) {
+        assert!(!clean.contains(&*token.content), "{clean:?} {case:?}");
+    }
+    assert_eq!(split(&splitter, clean.as_bytes()), [], "{clean:?} {case:?}");
+    assert_eq!(scrub(&splitter, &clean), clean);
+}
+
+/// A file gives the same output and report, however its reads fall.
+pub fn text_files_ignore_block_edges(data: &[u8]) {
+    let mut choices = Choices(data);
+    let case = Case::new(&mut choices);
+    let splitter = case.splitter(choices.one_in(4).then_some(NFC), Level::available()[0]);
+    let step = 1 + choices.below(40) + case.text.len() / 100;
+    for task in [Task::Scan, Task::Split, Task::Scrub { replacement: Vec::new() }] {
+        let [whole, cut] =
+            [usize::MAX, step].map(|step| run(&splitter, &task, Format::Text, case.text.as_bytes(), step));
+        assert_eq!(whole, cut, "{step} {case:?}");
+        assert!(whole.is_some());
+    }
+}
+
+pub fn json_agrees_with_serde(data: &[u8]) {
+    let Ok(text) = str::from_utf8(data) else { return };
+    let mut scanner = Scanner::new(data, 0);
+    let is_valid = scanner.skip_value().is_ok() && scanner.peek().is_none();
+    // serde skips over lone surrogates and large numbers, but takes no NaN or Infinity and has no limit on depth here.
+    if !text.contains(['N', 'I']) && text.matches(['[', '{']).count() < 500 {
+        assert_eq!(is_valid, serde_json::from_str::<&serde_json::value::RawValue>(text).is_ok(), "{text:?}");
+    }
+    if let Ok(expected) = serde_json::from_str::<String>(text) {
+        assert_eq!(Scanner::new(data, 0).string(&mut Vec::new()).unwrap(), expected.as_bytes());
+    }
+    let mut written = Vec::new();
+    write_string(data, &mut written);
+    assert_eq!(serde_json::from_slice::<String>(&written).unwrap(), text);
+}
+
+/// Any bytes give an error or valid JSON, and the same whatever the reads.
+pub fn record_files_ignore_block_edges(data: &[u8]) {
+    let token = |content: &str| toksplit::token::Token { content: content.into(), id: None, flags: Default::default() };
+    let splitter = Splitter::new(vec![token("<s>"), token("é")], None, Level::available()[0]).unwrap();
+    for format in [Format::Json, Format::JsonLines] {
+        for task in [Task::Scan, Task::Split, Task::Scrub { replacement: Vec::new() }] {
+            let [whole, cut] = [usize::MAX, 1 + data.len() % 7].map(|step| run(&splitter, &task, format, data, step));
+            assert_eq!(whole, cut, "{:?}", String::from_utf8_lossy(data));
+            if let (Task::Split, Some((lines, _))) = (&task, &whole) {
+                for mut scanner in lines.lines().map(|line| Scanner::new(line.as_bytes(), 0)) {
+                    assert!(scanner.skip_value().is_ok() && scanner.peek().is_none(), "{lines}");
+                }
+            }
+        }
+    }
+}
+
+fn search<U: Unit>(searcher: &Searcher, text: &[U]) -> Vec<Span> {
+    let mut spans = Vec::new();
+    let _ = searcher.find(text, 0, &mut |matches| {
+        spans.extend(matches.iter().map(|m| Span { start: m.start, end: m.end(), token: m.token }));
+        ControlFlow::Continue(())
+    });
+    spans
+}
+
+pub fn split<U: Unit>(splitter: &Splitter, text: &[U]) -> Vec<Span> {
+    let mut spans = SpanList::new();
+    splitter.split(text, &mut spans).unwrap();
+    spans.into_vec()
+}
+
+fn split_apart<U: Unit>(splitter: &Splitter, text: &[U], shares: usize) -> Vec<Span> {
+    let ranges = splitter.independent_ranges(text, shares).into_iter();
+    ranges
+        .flat_map(|range| split(splitter, &text[range.clone()]).into_iter().map(move |s| shifted(s, range.start)))
+        .collect()
+}
+
+fn assert_streams(case: &Case, splitter: &Splitter, expected: &[Span], choices: &mut Choices) {
+    for step in [1 + case.text.len() / 500, 1 + choices.below(9), 1 + choices.below(200)] {
+        let bytes = stream::<u8>(splitter, case.text.as_bytes().chunks(step).map(Text::Bytes));
+        assert_eq!(in_code_points::<u8>(&case.text, bytes), expected, "{step} {case:?}");
+        let units = encode::<u32>(&case.text).unwrap();
+        assert_eq!(stream::<u32>(splitter, units.chunks(step).map(Text::Ucs4)), expected, "{step} {case:?}");
+    }
+}
+
+fn stream<'a, H: Held>(splitter: &Splitter, chunks: impl Iterator<Item = Text<'a>>) -> Vec<Span> {
+    let (mut stream, mut spans, mut position) = (Stream::<H>::default(), Vec::<Span>::new(), 0);
+    for (chunk, end) in chunks.map(|chunk| (chunk, End::Open)).chain([(H::text(&[]), End::Closed)]) {
+        let settled = stream.feed(splitter, chunk, end).unwrap();
+        let offset = position - settled.start;
+        if settled.stripped > settled.start {
+            spans.last_mut().unwrap().end = offset + settled.stripped;
+        }
+        spans.extend(settled.spans.iter().map(|&span| shifted(span, offset)));
+        position = offset + settled.end;
+    }
+    spans
+}
+
+fn scrub(splitter: &Splitter, text: &str) -> String {
+    let (occurrences, mut out) = (Occurrences::new(splitter), Vec::new());
+    let count = Scrubber::new(splitter, &occurrences, &[]).scrub(text.as_bytes(), &mut out).unwrap();
+    if count == 0 { text.into() } else { String::from_utf8(out).unwrap() }
+}
+
+/// A file's output and its report, read `step` bytes at a time. `None` for an error.
+fn run(splitter: &Splitter, task: &Task, format: Format, file: &[u8], step: usize) -> Option<(String, String)> {
+    struct Trickle(std::io::Cursor<Vec<u8>>, usize);
+
+    impl Read for Trickle {
+        fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+            self.0.by_ref().take(self.1 as u64).read(buffer)
+        }
+    }
+
+    let fields = Fields::new(vec!["text".into(), "a[].b[]".into()]).unwrap();
+    let (occurrences, is_cancelled) = (&Occurrences::new(splitter), &AtomicBool::new(false));
+    let job = Job { splitter, occurrences, task, fields: &fields, threads: 1, is_cancelled };
+    let reader = Reader::new(Trickle(std::io::Cursor::new(file.into()), step), step < usize::MAX, Default::default());
+    let mut out = Vec::new();
+    let report = job.run(reader.ok()?, format, Output::new(Box::new(&mut out), Encoding::Plain, 1).unwrap()).ok()?;
+    let lines: Vec<_> = report.examples.iter().map(|example| (example.token, example.line)).collect();
+    Some((String::from_utf8(out).unwrap(), format!("{:?}", (report.records, report.affected, report.counts, lines))))
+}
+
+fn in_code_points<U: Unit>(text: &str, spans: Vec<Span>) -> Vec<Span> {
+    let starts: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+    let convert = |at: usize| if U::IS_UTF8 { starts.binary_search(&at).unwrap() } else { at };
+    spans.into_iter().map(|span| Span { start: convert(span.start), end: convert(span.end), ..span }).collect()
+}

@@ -1,0 +1,126 @@
+"""`splitter.arrow`, against the calls on single texts."""
+
+import random
+
+import datasets
+import polars as pl
+import pyarrow as pa
+import pytest
+from toksplit import Splitter, Token
+
+SPLITTER = Splitter([Token("<a>", id=4), Token("<界>", lstrip=True, rstrip=True)])
+ROWS = ["skipped", "é <界> x<a>", None, "", "no token, and too long to be inlined", "<a><a>", "😀<<a>a>" * 40]
+TYPES = [pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view()]
+
+
+def segments(splitter, text):
+    rows, at = [], 0
+    for start, end, token in [*splitter.spans(text), (len(text), None, None)]:
+        rows += [{"text": text[at:start], "is_token": False, "id": None, "start": at, "end": start}] * (at < start)
+        if token:
+            content = token.encode() if isinstance(text, bytes) else token
+            rows.append({"text": content, "is_token": True, "id": token.id, "start": start, "end": end})
+        at = end
+    return rows
+
+
+def assert_matches_single_calls(splitter, column, rows, **options):
+    def spans(text):
+        return [{"start": s, "end": e, "index": splitter.tokens.index(token)} for s, e, token in splitter.spans(text)]
+
+    results = {
+        spans: splitter.arrow.spans(column, **options),
+        lambda text: segments(splitter, text): splitter.arrow.split(column, **options),
+        lambda text: len(splitter.spans(text)): splitter.arrow.count(column, **options),
+        splitter.scrub: splitter.arrow.scrub(column, **options),
+        lambda text: splitter.scrub(text, "é"): splitter.arrow.scrub(column, "é", **options),
+    }
+    for single, result in results.items():
+        if isinstance(column, pl.Series):
+            assert result.name == column.name
+            result = result.to_arrow()
+        else:
+            assert isinstance(result, pa.Array if isinstance(column, pa.Array) else pa.ChunkedArray)
+        result.validate(full=True)
+        assert result.to_pylist() == [None if row is None else single(row) for row in rows]
+
+
+@pytest.mark.parametrize("kind", TYPES, ids=str)
+def test_every_type_and_layout(kind, simd):
+    splitter, array = Splitter(SPLITTER.tokens), pa.array(ROWS, kind)
+    chunked = pa.chunked_array([array[1:3], array[:0], array[2:]])
+    for column in (array, array[1:], array[:0], chunked, chunked[1:4], pa.chunked_array([], kind)):
+        assert_matches_single_calls(splitter, column, column.to_pylist())
+        assert splitter.arrow.scrub(column).type == kind
+
+
+def test_tokens_do_not_span_rows_or_hide_in_nulls():
+    assert SPLITTER.arrow.count(pa.array(["x<", "a>", " ", "<界>", " "])).to_pylist() == [0, 0, 0, 1, 0]
+    _, offsets, data = pa.array(["<a>", "<a>"]).buffers()
+    masked = pa.Array.from_buffers(pa.string(), 2, [pa.py_buffer(b"\x02"), offsets, data])
+    assert_matches_single_calls(SPLITTER, masked, [None, "<a>"])
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view()], ids=str)
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        ["aa", "ab", "<é>", "b<"],
+        [Token("aa", single_word=True), Token("<é>", lstrip=True, rstrip=True), " b"],
+        [Token("aa", normalized=True), Token("<é>", lstrip=True)],
+    ],
+)
+def test_random_rows(tokens, kind, simd):
+    rng = random.Random(0)
+    pieces = ["a", "b", " ", "<é>", "<", "é>", "界", "." * 70]
+    rows = ["".join(rng.choices(pieces, k=rng.choice([0, 1, 3, 9, 300]))) for _ in range(400)]
+    splitter = Splitter(tokens)
+    expected = [[{"start": s, "end": e, "index": tokens.index(t)} for s, e, t in splitter.spans(row)] for row in rows]
+    assert splitter.arrow.spans(pa.array(rows, kind)).to_pylist() == expected
+    assert splitter.arrow.split(pa.array(rows, kind)).to_pylist() == [segments(splitter, row) for row in rows]
+
+
+def test_polars_and_datasets():
+    series = pl.concat([pl.Series("text", ROWS), pl.Series("text", ROWS)], rechunk=False)[1:]
+    assert_matches_single_calls(SPLITTER, series, series.to_list())
+    table = datasets.Dataset.from_dict({"text": ROWS}).with_format("arrow")[1:]
+    assert_matches_single_calls(SPLITTER, table["text"], ROWS[1:])
+
+
+def test_threads():
+    rows = [row and row + "." * 2000 for row in ROWS] * 300
+    for column in (pa.array(rows), pa.chunked_array([rows[:5], rows[5:]]), pl.Series(rows)):
+        assert_matches_single_calls(SPLITTER, column, rows, threads=2)
+
+
+def test_a_normalizer():
+    splitter = Splitter([Token("<A>", normalized=True)], normalizer={"type": "Lowercase"})
+    assert_matches_single_calls(splitter, pa.array(ROWS), ROWS)
+
+
+@pytest.mark.parametrize(
+    ("column", "name"),
+    [
+        (pa.array([1]), "int64"),
+        (pa.array([["a"]]), "list<item: string>"),
+        (pa.array(["a"]).dictionary_encode(), "dictionary"),
+        (pl.Series([1.5]), "Float64"),
+        (pa.table({"a": ["b"]}), "Table"),
+        (["a"], "list"),
+    ],
+)
+def test_other_types_are_named(column, name):
+    with pytest.raises(TypeError, match=name):
+        SPLITTER.arrow.spans(column)
+
+
+def test_broken_offsets_are_refused():
+    offsets = pa.array([0, 900, 3], pa.int32()).buffers()[1]
+    with pytest.raises(ValueError, match="cannot be read"):
+        SPLITTER.arrow.spans(pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"abc")]))
+
+
+def test_a_first_batch_with_no_token_fits_the_later_ones():
+    dataset = datasets.Dataset.from_dict({"text": ["plain", "x<a>"]})
+    mapped = dataset.map(SPLITTER.split_columns, batched=True, batch_size=1, input_columns="text")
+    assert mapped[1] == {"text": "x<a>", "parts": ["x", "<a>"], "is_token": [False, True], "ids": [-1, 4]}

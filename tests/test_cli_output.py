@@ -1,0 +1,136 @@
+"""Where the command line writes, what survives a failure, and what a terminal shows."""
+
+import json
+import os
+import resource
+import signal
+import time
+import zlib
+
+import pytest
+import zstandard
+
+TEXT = b"a<|end|>b\n"
+
+
+@pytest.mark.parametrize("repeats", [0, 200_000])
+def test_the_ending_picks_the_compression(repeats, cli):
+    cli.write("a.txt", b"".join(b"%d<|end|>\n" % number for number in range(repeats)))
+    clean = cli.output("scrub", "a.txt", "--all")
+    # Both of these stop after the first member or frame.
+    readers = {"b.GZ": zlib.decompressobj(31), "b.zst": zstandard.ZstdDecompressor().decompressobj()}
+    for name, reader in readers.items():
+        cli.output("scrub", "a.txt", "--all", "-o", name)
+        assert (reader.decompress((cli.folder / name).read_bytes()), reader.eof) == (clean, True)
+
+
+def test_a_folder_is_mirrored_and_resumed(cli):
+    for name in ("in/a.txt", "in/deep/a.txt", "in/.hidden"):
+        cli.write(name, TEXT)
+    cli.output("scrub", "in", "--all", "-o", "in/out")
+    assert cli.files("in/out") == ["a.txt", "deep/a.txt"]
+
+    kept = cli.write("in/out/a.txt", "complete")
+    (cli.folder / "in/out/deep/a.txt").unlink()
+    cli.output("scrub", "in", "--all", "-o", "in/out", "--resume")
+    assert (kept.read_text(), (cli.folder / "in/out/deep/a.txt").read_text()) == ("complete", "ab\n")
+
+    cli.output("split", "in/a.txt", "in/deep/a.txt", "-o", "segments")
+    assert cli.files("segments") == ["a.txt.jsonl", "deep/a.txt.jsonl"]
+    assert "must name a folder" in cli.fails("split", "in", "-o", "all.jsonl")
+
+
+def test_an_input_is_never_overwritten(cli):
+    path = cli.write("in/a.txt", TEXT)
+    (cli.folder / "link.txt").symlink_to(path)
+    for source, target in [("in/a.txt", "in/../in/a.txt"), ("in", "in"), ("in/a.txt", "link.txt"), ("-", "map.json")]:
+        assert "overwrite" in cli.fails("scrub", source, "--all", "-o", target)
+    with path.open("r+b") as file:
+        assert "overwrite" in cli.fails("scrub", "--all", "-o", "in/a.txt", stdin=file, input=None)
+        assert "overwrite" in cli.fails("scrub", "in/a.txt", "--all", stdout=file)
+    assert path.read_bytes() == TEXT
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_partial_output(number, cli):
+    def allow_ctrl_c():  # a background job inherits it as ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with cli.start("scrub", "--all", "-o", "out/a.txt", preexec_fn=allow_ctrl_c) as process:
+        process.stdin.write(TEXT * 100_000)
+        process.stdin.flush()
+        while not cli.files("out"):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert (process.wait(60), process.stderr.read()) == (-number, b"")
+    assert [name.endswith(".partial") for name in cli.files("out")] == [True] * (number == signal.SIGKILL)
+    cli.output("scrub", "--all", "-o", "out/a.txt", "--resume", input=TEXT)
+    assert cli.files("out") == ["a.txt"]
+
+
+def test_a_full_disk_keeps_the_old_output(cli):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    old = cli.write("out/a.txt", "old")
+    assert "a.txt: cannot write" in cli.fails(
+        "scrub", "--all", "-o", "out/a.txt", input=TEXT * 100_000, preexec_fn=limit
+    )
+    assert (cli.files("out"), old.read_text()) == (["a.txt"], "old")
+
+
+def test_a_device_is_written_and_not_replaced(cli):
+    assert cli.output("scrub", "--all", "-o", "/dev/stdout", input=TEXT) == b"ab\n"
+
+
+@pytest.mark.parametrize("command", [["split", "a.txt"], ["scan", "a.txt"], ["tokens"]])
+def test_a_closed_pipe_ends_quietly(command, cli):
+    cli.write("a.txt", TEXT * 100_000)
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert cli.run(*command, stdout=writing) == (0, None, "")
+    os.close(writing)
+
+
+def test_split_streams(cli):
+    with cli.start("split") as process:
+        process.stdin.write(b"hello<|end|>")
+        process.stdin.flush()
+        assert [json.loads(process.stdout.readline())["text"] for _ in range(2)] == ["hello", "<|end|>"]
+
+
+def test_tokens(cli):
+    cli.write("map.json", json.dumps({"added_tokens_decoder": {"12": {"content": "\x1b\n"}}, "eos_token": "<界>"}))
+    assert cli.output("tokens").decode().splitlines() == [
+        "id  token       flags       roles",
+        '12  "\\u{1b}\\n"  normalized',
+        " -  <界>        special     eos_token",
+        "",
+        "2 tokens",
+    ]
+
+
+def test_scan_table(cli):
+    cli.write("a.txt", "clean\nclean\n\x1b[2J<|end|><|end|>\n<mask>")
+    table = cli.output("scan", "a.txt").decode()
+    assert f"<|end|>      2  {'█' * 30}\n<mask>       1  {'█' * 15}\n" in table
+    assert "3 tokens, in 2 of 4 records in 1 file (50.0%)" in table
+    assert "a.txt:3: clean\\nclean\\n\\u{1b}[2J<|end|>" in table
+    cli.output("scan", "a.txt", "-o", "report.txt")
+    assert (cli.folder / "report.txt").read_text("utf-8") == table
+
+
+def test_a_terminal_gets_highlights_and_no_control_characters_from_the_data(cli):
+    cli.write("a.txt", "\x1b]0;x\x07\x9b <mask>\n")
+    cli.write("a.jsonl", '{"text": "\\u001b<|end|>"}')
+    plain = {"env": os.environ | {"NO_COLOR": "1"}}
+    assert cli.on_terminal("split", "a.txt", **plain) == "\\u{1b}]0;x\\u{7}\\u{9b}\x1b[7m <mask>\\n\x1b[0m\n"
+    assert cli.on_terminal("split", "a.jsonl", **plain) == "\x1b[2m1:\x1b[0m \\u{1b}\x1b[7m<|end|>\x1b[0m\n"
+    assert cli.on_terminal("scrub", "a.txt", "--all") == "\\u{1b}]0;x\\u{7}\\u{9b} \n"
+
+
+def test_a_terminal_gets_a_progress_bar(cli):
+    cli.write("a.txt", TEXT)
+    shown = cli.on_terminal("scrub", "a.txt", "--all", "-o", "b.txt")
+    assert "B/s]" in shown
+    assert shown.endswith("Wrote 1 file to b.txt\n")

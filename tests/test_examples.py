@@ -1,0 +1,73 @@
+"""The files in `examples/`, and the code in the docs."""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def example(name):
+    environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONUTF8": "1"}
+    done = subprocess.run([sys.executable, ROOT / "examples" / name], capture_output=True, env=environment, timeout=600)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().splitlines()
+
+
+def test_datasets():
+    row, cache = example("datasets_map.py")
+    assert "'ids': [1, -1, 2]" in row
+    assert cache == "The second run hit the cache: True"
+
+
+def test_polars():
+    assert example("polars_columns.py") == [
+        "[('<|im_start|>hi<|im_end|>', 2, 'hi'), ('plain', 0, 'plain'), (None, None, None)]",
+        "[('<|im_start|>', True, 1, 0, 12), ('hi', False, None, 12, 14), ('<|im_end|>', True, 2, 14, 24)]",
+    ]
+
+
+def test_loss_mask(hub):
+    assert example("loss_mask.py") == ["En Suisse 🇨🇭<|im_end|>De rien<|im_end|>"]
+
+
+@pytest.mark.integration
+def test_torch():
+    rows = [f"[Token('<|im_start|>'), 'message {number}', Token('<|im_end|>')]" for number in range(4)]
+    assert example("torch_dataloader.py") == [f"[{rows[0]}, {rows[1]}]", f"[{rows[2]}, {rows[3]}]"] * 2
+
+
+@pytest.mark.integration
+def test_ray_data():
+    assert "['message 0', 'message 1', 'message 2']" in example("ray_data.py")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def in_copy(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name)
+def test_python_in_the_docs(page, in_copy):
+    test = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test).failed == 0
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
+def test_commands_in_the_docs(page, in_copy):
+    for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, _, expected = step.partition("\n")
+        assert subprocess.run(command, shell=True, capture_output=True, check=True).stdout.decode() == expected
