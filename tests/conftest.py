@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,9 @@ from command import Command
 from toksplit import _core
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Ray reports no usage, and stays on loopback.
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 
 
 def pytest_generate_tests(metafunc):

@@ -1,8 +1,8 @@
 """`--ray` on a real cluster of two nodes. Run with `make test-integration`."""
 
 import json
-import os
 import signal
+import socket
 import time
 
 import pytest
@@ -12,7 +12,6 @@ pytestmark = pytest.mark.integration
 
 @pytest.fixture(scope="module")
 def address():
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
@@ -64,6 +63,13 @@ def test_errors_come_back(address, cli):
     cli.write("a.jsonl", '{"text": "a"}\n{')
     assert "toksplit: a.jsonl:2: broken JSON" in cli.fails("scan", "a.jsonl", "--ray", address)
     assert "shared files" in cli.fails("split", "a.jsonl", "--ray", address)
+
+
+def test_an_address_with_no_cluster(cli):
+    write_corpus(cli, 1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        assert "no Ray cluster answers" in cli.fails("scan", "in", "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
 
 
 def test_a_local_cluster(cli):

@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def example(name):
-    environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONUTF8": "1"}
+    environment = os.environ | {"PYTHONUTF8": "1"}
     done = subprocess.run([sys.executable, ROOT / "examples" / name], capture_output=True, env=environment, timeout=600)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode().splitlines()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import socket
 from collections.abc import Callable, Generator
 
 from toksplit._corpus.plan import Unit
@@ -21,6 +22,7 @@ def run(
         raise ValueError("--ray works on shared files, not on standard input or output. Name the inputs, and pass -o")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     ray = require("ray", extra="ray")
+    _check_reachable(address)
     ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     try:
         task, shared = ray.remote(_process), ray.put(settings)
@@ -36,6 +38,16 @@ def run(
         raise OSError(f"Ray gave up: {error}") from error
     finally:
         ray.shutdown()
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would go on trying for many minutes."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if port.isdecimal() and host:
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        except (OSError, OverflowError) as error:
+            raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from error
 
 
 def _process(settings: Settings, unit: Unit, threads: int) -> Report:
