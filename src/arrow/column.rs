@@ -11,6 +11,11 @@ use arrow_schema::{ArrowError, DataType};
 use crate::error::Result;
 use crate::parallel;
 
+/// A run stays in the first-level cache, for the pass that counts its characters.
+const RUN_BYTES: usize = 1 << 14;
+/// A view holds a text this short itself.
+const MAX_INLINE_BYTES: usize = 12;
+
 pub struct TextColumn {
     data_type: DataType,
     /// At least one.
@@ -99,9 +104,50 @@ impl Chunk {
             Self::View(array) => array.value(row),
         }
     }
+
+    /// The buffer that holds a row, and its place there.
+    #[inline(always)]
+    fn locate(&self, row: usize) -> (&[u8], Range<usize>) {
+        let value = self.value(row);
+        let buffer = match self {
+            Self::Small(array) => array.value_data(),
+            Self::Large(array) => array.value_data(),
+            Self::View(_) if value.len() <= MAX_INLINE_BYTES => value,
+            Self::View(array) => &array.data_buffers()[(array.views()[row] >> 64) as u32 as usize],
+        };
+        let start = value.as_ptr().addr() - buffer.as_ptr().addr();
+        (buffer, start..start + value.len())
+    }
+}
+
+/// Rows that lie end to end in memory.
+pub struct Run<'a> {
+    pub text: &'a [u8],
+    /// Where each row ends in `text`.
+    pub ends: &'a [usize],
 }
 
 impl Rows<'_> {
+    /// Goes through the rows in runs, because a search gains speed only over some distance.
+    #[inline(always)]
+    pub fn for_each_run(&self, mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
+        let nulls = self.chunk.array().nulls();
+        let (mut buffer, mut start, mut end): (&[u8], _, _) = (&[], 0, 0);
+        let mut ends = Vec::new();
+        for row in self.range.clone() {
+            let is_null = nulls.is_some_and(|nulls| nulls.is_null(row));
+            let (next, range) = if is_null { (buffer, end..end) } else { self.chunk.locate(row) };
+            if !std::ptr::eq(next, buffer) || range.start != end || range.end - start > RUN_BYTES {
+                visit(Run { text: &buffer[start..end], ends: &ends })?;
+                ends.clear();
+                (buffer, start) = (next, range.start);
+            }
+            end = range.end;
+            ends.push(end - start);
+        }
+        visit(Run { text: &buffer[start..end], ends: &ends })
+    }
+
     /// Each row's text. That of a null is empty.
     #[inline]
     pub fn texts(&self) -> impl ExactSizeIterator<Item = &[u8]> {

@@ -2,7 +2,9 @@
 
 mod build;
 mod column;
+mod row;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use arrow_array::builder::{BooleanBuilder, Int64Builder};
@@ -11,26 +13,26 @@ use arrow_schema::DataType::{Boolean, Int32, Int64};
 
 use crate::error::Result;
 use crate::query::{Occurrences, Scrubber};
-use crate::split::{SpanColumns, SpanList, Splitter, Unstripped, for_each_part};
-use crate::text::CharOffsets;
+use crate::split::{Sink, Span, SpanColumns, Splitter, for_each_part};
 pub use build::Chunks;
 use build::{Lists, Offsets, Texts, lists};
 pub use column::TextColumn;
+use row::for_each_row;
 
 /// `list<struct<start, end, index>>`
 pub fn spans(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let chunks = column.map(threads, |rows| {
         let mut offsets = Offsets::with_capacity(rows.texts().len());
-        let mut spans = SpanColumns::default();
-        for text in rows.texts() {
-            let first = spans.starts.len();
-            splitter.split(text, &mut spans)?;
-            if column.is_string() {
-                to_code_points(splitter, text, &mut spans.starts[first..], &mut spans.ends[first..]);
+        let mut columns = SpanColumns::default();
+        for_each_row(splitter, rows, column.is_string(), #[inline(always)] |row| {
+            for span in row.spans {
+                let (start, end) = (row.offset(span.start), row.offset(span.end));
+                columns.token(Span { start, end, ..*span }, start);
             }
-            offsets.end_row(spans.starts.len());
-        }
-        let fields = vec![integers(spans.starts), integers(spans.ends), Arc::new(Int32Array::from(spans.tokens))];
+            offsets.end_row(columns.starts.len());
+        })?;
+        let SpanColumns { starts, ends, tokens } = columns;
+        let fields = vec![integers(starts), integers(ends), Arc::new(Int32Array::from(tokens))];
         Ok(Lists { offsets, nulls: rows.nulls(), fields })
     })?;
     Ok(lists(&[("start", Int64), ("end", Int64), ("index", Int32)], chunks))
@@ -42,26 +44,22 @@ pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
         let mut offsets = Offsets::with_capacity(rows.texts().len());
         let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
         let (mut is_token, mut ids) = (BooleanBuilder::new(), Int64Builder::new());
-        let (mut starts, mut ends, mut spans) = (Vec::new(), Vec::new(), SpanList::new());
-        for text in rows.texts() {
-            let first = starts.len();
-            spans.clear();
-            splitter.split(text, &mut spans)?;
-            for_each_part(&spans, 0..text.len(), |part| {
+        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        for_each_row(splitter, rows, column.is_string(), #[inline(always)] |row| {
+            let mut start = 0;
+            let Ok(()) = for_each_part::<Infallible>(row.spans, row.range.clone(), #[inline(always)] |part| {
                 let token = part.token.map(|token| &splitter.tokens()[token as usize]);
-                texts.bytes.extend_from_slice(token.map_or(&text[part.start..part.end], |t| t.content.as_bytes()));
+                texts.bytes.extend_from_slice(token.map_or(&row.run[part.start..part.end], |t| t.content.as_bytes()));
                 texts.end_row();
                 is_token.append_value(token.is_some());
                 ids.append_option(token.and_then(|token| token.id));
-                starts.push(part.start as i64);
-                ends.push(part.end as i64);
-                Result::<()>::Ok(())
-            })?;
-            if column.is_string() {
-                to_code_points(splitter, text, &mut starts[first..], &mut ends[first..]);
-            }
+                starts.push(start);
+                start = row.offset(part.end) as i64;
+                ends.push(start);
+                Ok(())
+            });
             offsets.end_row(starts.len());
-        }
+        })?;
         let fields: Vec<ArrayRef> =
             vec![Arc::new(is_token.finish()), Arc::new(ids.finish()), integers(starts), integers(ends)];
         Ok((texts, Lists { offsets, nulls: rows.nulls(), fields }))
@@ -78,10 +76,8 @@ pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
 /// The number of tokens in each row.
 pub fn count(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let arrays = column.map(threads, |rows| {
-        let mut counts = vec![0; rows.texts().len()];
-        for (text, count) in rows.texts().zip(&mut counts) {
-            splitter.split(text, &mut Unstripped(|_| *count += 1))?;
-        }
+        let mut counts = Vec::with_capacity(rows.texts().len());
+        for_each_row(splitter, rows, false, |row| counts.push(row.spans.len() as i64))?;
         Ok(Arc::new(Int64Array::new(counts.into(), rows.nulls())) as ArrayRef)
     })?;
     Ok(Chunks { arrays, data_type: Int64 })
@@ -109,20 +105,6 @@ pub fn scrub(
     let data_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));
     let arrays = shares.into_iter().map(|(texts, nulls)| texts.into_array(&data_type, nulls)).collect();
     Ok(Chunks { arrays, data_type })
-}
-
-/// Turns the byte offsets of one row's stretches into offsets in code points.
-#[inline]
-fn to_code_points(splitter: &Splitter, text: &[u8], starts: &mut [i64], ends: &mut [i64]) {
-    let _ = splitter;
-    if text[..ends.last().map_or(0, |&end| end as usize)].is_ascii() {
-        return;
-    }
-    let mut offsets = CharOffsets::new(text);
-    for (start, end) in starts.iter_mut().zip(ends) {
-        *start = offsets.at(*start as usize) as i64;
-        *end = offsets.at(*end as usize) as i64;
-    }
 }
 
 fn integers(values: Vec<i64>) -> ArrayRef {

@@ -36,12 +36,9 @@ impl<'a, 'py> Batch<'a, 'py> {
     }
 
     pub fn lists(&self, threads: Option<isize>) -> PyResult<Bound<'py, PyList>> {
-        let mut lists = Vec::with_capacity(self.sources.len());
-        self.for_each_row(threads, |list, _, _| {
-            lists.push(list);
-            Ok(())
-        })?;
-        PyList::new(self.py, lists)
+        let lists = PyList::empty(self.py);
+        self.for_each_row(threads, |list, _, _| lists.append(list))?;
+        Ok(lists)
     }
 
     pub fn columns(&self, threads: Option<isize>) -> PyResult<Bound<'py, PyDict>> {
@@ -89,6 +86,8 @@ impl<'a, 'py> Batch<'a, 'py> {
         };
         let found = detach_if_long(self.py, units, || parallel::map(&shares, threads, search))?;
 
+        #[cfg(not(Py_3_12))]
+        let _pause = CollectorPause::new(self.py);
         for (rows, (spans, ends)) in shares.into_iter().zip(found) {
             let mut start = 0;
             for (row, end) in rows.zip(ends) {
@@ -102,5 +101,28 @@ impl<'a, 'py> Batch<'a, 'py> {
             }
         }
         Ok(())
+    }
+}
+
+/// Keeps the garbage collector from walking a result again and again as it grows. From 3.12 on, it waits by itself.
+#[cfg(not(Py_3_12))]
+struct CollectorPause<'py>(Option<Python<'py>>);
+
+#[cfg(not(Py_3_12))]
+impl<'py> CollectorPause<'py> {
+    fn new(py: Python<'py>) -> Self {
+        // SAFETY: the GIL is held.
+        let was_enabled = unsafe { pyo3::ffi::PyGC_Disable() } == 1;
+        Self(was_enabled.then_some(py))
+    }
+}
+
+#[cfg(not(Py_3_12))]
+impl Drop for CollectorPause<'_> {
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            // SAFETY: the token shows that the GIL is still held.
+            unsafe { pyo3::ffi::PyGC_Enable() };
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::for_each_bare;
 use crate::error::{Error, Result};
 use crate::search::{Pattern, Searcher};
-use crate::split::{Span, SpanList, Splitter};
+use crate::split::{Sink, SpanList, Splitter};
 use crate::text::{Unit, codes};
 
 pub struct Occurrences {
@@ -82,7 +82,7 @@ impl Occurrences {
     pub fn find<U: Unit>(&self, text: &[U], found: &mut SpanList) -> Result<()> {
         found.clear();
         let _ = self.literal.find(text, 0, &mut |matches| {
-            found.extend(matches.iter().map(|m| Span { start: m.start, end: m.end(), token: m.token }));
+            found.matches(matches);
             ControlFlow::Continue(())
         });
         for splitter in &self.normalizing {

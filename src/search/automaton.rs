@@ -48,6 +48,7 @@ impl Automaton {
 
         let mut next = starts.end.min(text.len());
         let mut batch = Scratch::<Match, BATCH>::new();
+        let mut batch = batch.list();
         for found in self.automaton.find_iter(bytes) {
             let (start, end) = (position(found.start()), position(found.end()));
             if start >= starts.end {

@@ -1,7 +1,7 @@
 //! Marks where a pattern may start, from the low bytes of its first few units, a block at a time.
 //!
 //! The patterns' prefixes are spread over eight buckets. For each place in a prefix, two tables give the buckets
-//! that allow a low and a high nibble there, so two shuffles test a whole vector.
+//! that allow the low and the high bits of a byte there, so two shuffles test a whole vector.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64};
@@ -17,16 +17,17 @@ const BUCKETS: usize = 8;
 /// Caps the quadratic cost of choosing the buckets.
 const MAX_GROUPS: usize = 256;
 
+#[repr(C, align(64))]
 pub struct Filter {
+    /// For each place, and for its low and its high bits, the buckets that allow each value.
+    tables: [[[u8; BLOCK]; 2]; PREFIX],
     /// The byte that starts every pattern, if there is one. Testing for it alone is faster still.
     pub gate: Option<u8>,
-    /// For each place, and for its low and its high nibble, the buckets that allow each value.
-    tables: [[[u8; 16]; 2]; PREFIX],
 }
 
 impl Filter {
     /// Takes prefixes of one to [`PREFIX`] bytes.
-    pub fn new(mut prefixes: Vec<Vec<u8>>) -> Self {
+    pub fn new<S: Simd>(simd: S, mut prefixes: Vec<Vec<u8>>) -> Self {
         prefixes.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         prefixes.dedup();
         let gate = prefixes.first().map(|first| first[0]).filter(|&byte| prefixes.iter().all(|p| p[0] == byte));
@@ -42,21 +43,26 @@ impl Filter {
             buckets[cheapest] = buckets[cheapest].union(merged);
         }
 
-        let allowing = |place: usize, half: usize, nibble: usize| {
-            buckets.iter().rfold(0, |bits, bucket| bits << 1 | (bucket.0[place][half] >> nibble & 1) as u8)
-        };
-        use std::array::from_fn;
-        Self { gate, tables: from_fn(|place| from_fn(|half| from_fn(|nibble| allowing(place, half, nibble)))) }
+        let mut tables = [[[0; BLOCK]; 2]; PREFIX];
+        let bits = index_bits(simd);
+        let owners = buckets.iter().enumerate().flat_map(|(bit, bucket)| std::iter::repeat_n(1 << bit, bucket.size));
+        for (prefix, owner) in prefixes.iter().zip(owners) {
+            for (place, [low, high]) in tables.iter_mut().enumerate() {
+                for byte in prefix.get(place).map_or(0..=u8::MAX, |&byte| byte..=byte).map(usize::from) {
+                    low[byte % (1 << bits)] |= owner;
+                    high[byte >> (8 - bits)] |= owner;
+                }
+            }
+        }
+        Self { tables, gate }
     }
 
     /// A bit for each of the block's positions at which a pattern may start.
     #[inline(always)]
-    pub fn candidates<S: Simd>(&self, simd: S, bytes: &[u8]) -> u64 {
-        let bytes = &bytes[..READ];
+    pub fn candidates<S: Simd>(&self, simd: S, bytes: &[u8; READ]) -> u64 {
         let mut buckets = u8x64::splat(simd, u8::MAX);
-        for (place, [low, high]) in self.tables.iter().enumerate() {
-            let block = load(simd, &bytes[place..]);
-            buckets &= look_up(simd, low, block & 15) & look_up(simd, high, block >> 4);
+        for (place, tables) in self.tables.iter().enumerate() {
+            buckets &= look_up(simd, tables, load(simd, &bytes[place..]));
         }
         !buckets.simd_eq(0).to_bitmask()
     }
@@ -67,27 +73,59 @@ pub fn load<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
     u8x64::from_slice(simd, &bytes[..BLOCK])
 }
 
-#[inline(always)]
-fn look_up<S: Simd>(simd: S, table: &[u8; 16], nibbles: u8x64<S>) -> u8x64<S> {
-    u8x64::block_splat(u8x16::load_array_ref(simd, table)).swizzle_dyn_within_blocks(nibbles)
+/// How many bits of a byte one shuffle looks up.
+fn index_bits<S: Simd>(_simd: S) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if _simd.level().as_avx512().is_some() {
+        return 6;
+    }
+    4
 }
 
-/// For each place, the sets of low and of high nibbles that are allowed.
+#[inline(always)]
+fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>) -> u8x64<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return u8x64::simd_from(simd, look_up_six_bits(avx512, [*low, *high, bytes.into()]));
+    }
+    let [low, high] = [u8x16::from_slice(simd, &low[..16]), u8x16::from_slice(simd, &high[..16])];
+    u8x64::block_splat(low).swizzle_dyn_within_blocks(bytes & 15)
+        & u8x64::block_splat(high).swizzle_dyn_within_blocks(bytes >> 4)
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// This shuffle ignores the other bits of an index, so it needs no masks.
+    #[inline(always)]
+    fn look_up_six_bits(avx512: Avx512, vectors: [[u8; BLOCK]; 3]) -> [u8; BLOCK] {
+        use std::arch::x86_64::*;
+        let [low, high, bytes]: [__m512i; 3] = bytemuck::cast(vectors);
+        let high = _mm512_permutexvar_epi8(_mm512_srli_epi16::<2>(bytes), high);
+        bytemuck::cast(_mm512_and_si512(_mm512_permutexvar_epi8(bytes, low), high))
+    }
+);
+
+/// A run of the sorted prefixes.
 #[derive(Clone, Copy)]
-struct Bucket([[u16; 2]; PREFIX]);
+struct Bucket {
+    size: usize,
+    /// For each place, the sets of low and of high nibbles that occur.
+    nibbles: [[u16; 2]; PREFIX],
+}
 
 impl Bucket {
     fn of(prefix: &[u8]) -> Self {
         let nibbles = |byte: &u8| [1 << (byte & 15), 1 << (byte >> 4)];
-        Self(std::array::from_fn(|place| prefix.get(place).map_or([u16::MAX; 2], nibbles)))
+        Self { size: 1, nibbles: std::array::from_fn(|place| prefix.get(place).map_or([u16::MAX; 2], nibbles)) }
     }
 
     fn union(self, other: Self) -> Self {
-        Self(std::array::from_fn(|place| [0, 1].map(|half| self.0[place][half] | other.0[place][half])))
+        let both = |place: usize| [0, 1].map(|half| self.nibbles[place][half] | other.nibbles[place][half]);
+        Self { size: self.size + other.size, nibbles: std::array::from_fn(both) }
     }
 
     /// How many prefixes get through, in text that uses some 64 different bytes.
     fn odds(self) -> i64 {
-        self.0.iter().map(|[low, high]| i64::from(low.count_ones() * high.count_ones()).min(64)).product()
+        self.nibbles.iter().map(|[low, high]| i64::from(low.count_ones() * high.count_ones()).min(64)).product()
     }
 }

@@ -1,25 +1,32 @@
 //! The vector search, written once for every level and every kind of unit.
 //!
-//! It takes a chunk at a time through separate loops, so that a block with no candidate costs no branch.
+//! It takes a chunk through one loop after another: mark, list, descend, compare. None of them branches on the
+//! text, so the processor works on many candidates at once, and their cache misses overlap.
 
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{self, Continue};
 
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 
 use super::filter::{BLOCK, Filter, PREFIX, READ, load};
-use super::scratch::Scratch;
-use super::trie::Trie;
+use super::scratch::{List, Scratch};
+use super::trie::{Hit, Trie};
 use super::{Match, Pattern, Report};
 use crate::text::{Unit, encode};
+use crate::vector::prefetch;
 
 /// The blocks in a chunk, which stays in the first-level cache.
 const BLOCKS: usize = 64;
-const CHUNK_READ: usize = BLOCKS * BLOCK + PREFIX - 1;
+const CHUNK: usize = BLOCKS * BLOCK;
+/// The starts that are listed at a time, wanted or not.
+const STRIDE: usize = 4;
+const MAX_RUNS: usize = CHUNK / 2 + STRIDE;
+/// The candidates that are looked up together, with a bit for each in one word.
+const GROUP: usize = 64;
 const BATCH: usize = 256;
 
 /// The steps in the trie that a chunk may waste before the automaton would have been faster.
-const WASTE_LIMIT: isize = (BLOCKS * BLOCK) as isize / 2;
+const WASTE_LIMIT: isize = CHUNK as isize;
 /// The steps that a match is worth.
 const MATCH_CREDIT: isize = 8;
 
@@ -31,12 +38,13 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new<U: Unit>(patterns: &[Pattern]) -> Self {
+    pub fn new<S: Simd, U: Unit>(simd: S, patterns: &[Pattern]) -> Self {
         let patterns: Vec<(Vec<U>, u32)> = patterns.iter().filter_map(|p| Some((encode(&p.text)?, p.token))).collect();
         let mut prefixes: Vec<&[U]> = patterns.iter().map(|(units, _)| &units[..units.len().min(PREFIX)]).collect();
         prefixes.dedup_by(|longer, shorter| longer.starts_with(shorter));
+        let low_bytes = prefixes.iter().map(|units| units.iter().map(|unit| unit.code() as u8).collect());
         Self {
-            filter: Filter::new(prefixes.iter().map(|units| units.iter().map(|u| u.code() as u8).collect()).collect()),
+            filter: Filter::new(simd, low_bytes.collect()),
             trie: Trie::new(&patterns),
             min_len: patterns.iter().map(|(units, _)| units.len()).min(),
         }
@@ -52,7 +60,7 @@ impl Kernel {
         report: &mut Report,
     ) -> ControlFlow<(), usize> {
         let Some(min_len) = self.min_len.filter(|min_len| from + min_len <= text.len()) else {
-            return ControlFlow::Continue(text.len());
+            return Continue(text.len());
         };
         // Loads near the end overlap the text before them, so a short text needs padding in front.
         let padding = READ.saturating_sub(text.len());
@@ -64,78 +72,196 @@ impl Kernel {
             padded[padding..].copy_from_slice(text);
             &padded
         };
+        let all_bytes: &[u8] = cast_slice(text);
 
-        let mut narrowed = Scratch::<u8, CHUNK_READ>::new();
-        let mut blocks = Scratch::new();
-        let mut matches = Scratch::<Match, BATCH>::new();
-        let mut cursor = from + padding;
-        while cursor + min_len <= text.len() {
-            let misalignment = text[cursor..].as_ptr().addr() % BLOCK / size_of::<U>();
-            let base = cursor.saturating_sub(misalignment).min(text.len() - READ);
-            let chunk = &text[base..text.len().min(base + CHUNK_READ)];
-            let bytes = if size_of::<U>() == 1 { cast_slice(chunk) } else { narrowed.fill(chunk, |u| u.code() as u8) };
-            self.mark(simd, bytes, &mut blocks);
+        let mut narrowed = Scratch::<u8, { CHUNK + PREFIX - 1 }>::new();
+        let (mut starts, mut matches) = (Scratch::new(), Scratch::new());
+        let mut masks = [0; BLOCKS];
+        let mut found = Found { matches: matches.list(), cursor: from + padding, padding, waste: 0 };
+        loop {
+            // Aligned loads are faster, but in a short text they may cost a block more.
+            let is_long = text.len() - found.cursor > CHUNK;
+            let misalignment = if is_long { text[found.cursor..].as_ptr().addr() % BLOCK / size_of::<U>() } else { 0 };
+            let base = found.cursor.saturating_sub(misalignment).min(text.len() - READ);
+            let chunk = &text[base..text.len().min(base + CHUNK + PREFIX - 1)];
+            let mut narrowed = narrowed.list();
+            let bytes = if size_of::<U>() == 1 {
+                cast_slice(chunk)
+            } else {
+                narrowed.extend(chunk, |unit| unit.code() as u8);
+                &narrowed[..]
+            };
+            let marked = self.mark(simd, bytes, chunk, &mut masks);
+            let mut starts = starts.list();
+            list_runs(&masks, marked, &mut starts);
 
-            let mut covered = chunk.len() - (PREFIX - 1);
-            if base + chunk.len() == text.len() {
-                // Too near the end for the filter, but a short pattern may still fit.
-                let places = PREFIX.saturating_sub(min_len);
-                blocks.push_if((covered, (1 << places) - 1), places > 0);
-                covered = chunk.len();
-            }
-
-            let mut waste = 0;
-            for &(offset, mut candidates) in blocks.iter() {
-                let block = base + offset;
-                while candidates != 0 {
-                    let start = block + candidates.trailing_zeros() as usize;
-                    if start < cursor {
-                        candidates &= u64::MAX.unbounded_shl((cursor - block) as u32);
-                        continue;
+            found.waste = 0;
+            for group in starts.chunks(GROUP) {
+                let mut hits = Scratch::new();
+                let mut hits = hits.list();
+                self.look_up::<S, U>(simd, all_bytes, base, group, &mut hits, &mut found.waste);
+                for (&offset, &hit) in group.iter().zip(hits.iter()) {
+                    let (offset, start) = (usize::from(offset), base + usize::from(offset));
+                    found.take(start, hit, report)?;
+                    // The first match of a run mostly covers it, so the rest is looked up only if not.
+                    let run = (masks[offset / BLOCK % BLOCKS] >> (offset % BLOCK)).trailing_ones() as usize;
+                    while found.cursor < start + run {
+                        if found.waste > WASTE_LIMIT {
+                            return found.give_up(report);
+                        }
+                        self.take_next::<S, U>(simd, all_bytes, &mut found, report)?;
                     }
-                    candidates &= candidates - 1;
-                    let hit = self.trie.longest::<S, U>(simd, cast_slice(text), start * size_of::<U>(), &mut waste);
-                    matches.push_if(Match { start: start - padding, len: hit.len, token: hit.token }, hit.len > 0);
-                    waste -= MATCH_CREDIT * isize::from(hit.len > 0);
-                    cursor = start + hit.len.max(1) as usize;
                 }
-                if waste > WASTE_LIMIT {
-                    break;
-                }
-                if matches.len() > BATCH - BLOCK {
-                    report(&matches)?;
-                    matches.clear();
+                if found.waste > WASTE_LIMIT {
+                    return found.give_up(report);
                 }
             }
-            if !matches.is_empty() {
-                report(&matches)?;
-                matches.clear();
+            found.cursor = found.cursor.max(base + chunk.len() - (PREFIX - 1));
+            if base + chunk.len() == text.len() || found.cursor == text.len() {
+                break;
             }
-            if waste > WASTE_LIMIT {
-                return ControlFlow::Continue(cursor - padding);
-            }
-            cursor = cursor.max(base + covered);
+            found.flush(report)?;
         }
-        ControlFlow::Continue(text.len() - padding)
+        // Too near the end for the filter, but a short pattern may still fit.
+        while found.cursor + min_len <= text.len() {
+            self.take_next::<S, U>(simd, all_bytes, &mut found, report)?;
+        }
+        found.flush(report)?;
+        Continue(text.len() - padding)
     }
 
-    /// Lists the blocks of a chunk that hold candidates: each one's offset, and a bit for each candidate.
+    /// Sets a bit in `masks` for each candidate. Returns a bit for each block that has any: other masks are stale.
     #[inline(always)]
-    fn mark<S: Simd>(&self, simd: S, bytes: &[u8], blocks: &mut Scratch<(usize, u64), { BLOCKS + 2 }>) {
+    fn mark<S: Simd, U>(&self, simd: S, bytes: &[u8], source: &[U], masks: &mut [u64; BLOCKS]) -> u64 {
         let last = bytes.len() - READ;
-        let offsets = (0..last.div_ceil(BLOCK) + 1).map(|block| last.min(block * BLOCK));
-        let mut gated = Scratch::<usize, { BLOCKS + 1 }>::new();
-        let offsets = match self.filter.gate {
-            Some(gate) => gated.keep(offsets.map(
-                #[inline(always)]
-                |offset| (offset, load(simd, &bytes[offset..]).simd_eq(gate).any_true()),
-            )),
-            None => gated.keep(offsets.map(|offset| (offset, true))),
-        };
-        blocks.clear();
-        for &offset in offsets {
-            let candidates = self.filter.candidates(simd, &bytes[offset..]);
-            blocks.push_if((offset, candidates), candidates != 0);
+        let whole = bytes[..last + BLOCK - 1].as_chunks::<BLOCK>().0;
+        let mut gated = u64::MAX >> (BLOCKS - 1 - whole.len());
+        if let Some(gate) = self.filter.gate {
+            gated = 1 << whole.len();
+            for (block, bytes) in whole.iter().enumerate() {
+                prefetch_ahead(source, block);
+                gated |= u64::from(load(simd, bytes).simd_eq(gate).any_true()) << block;
+            }
         }
+        let mut marked = 0;
+        for block in ones(gated) {
+            if self.filter.gate.is_none() {
+                prefetch_ahead(source, block);
+            }
+            // The last block moves back to fit, and the bits of those bytes are dropped.
+            let at = last.min(block * BLOCK);
+            let candidates = self.filter.candidates(simd, bytes[at..].first_chunk().expect("a block"));
+            masks[block] = candidates >> (block * BLOCK - at);
+            marked |= u64::from(masks[block] != 0) << block;
+        }
+        marked
+    }
+
+    /// The longest pattern at each of `offsets` from `base`. They go down the trie together, a level at a time.
+    #[inline(always)]
+    fn look_up<S: Simd, U: Unit>(
+        &self,
+        simd: S,
+        text: &[u8],
+        base: usize,
+        offsets: &[u16],
+        hits: &mut List<Hit, GROUP>,
+        work: &mut isize,
+    ) {
+        let start = |index: usize| base + usize::from(offsets[index]);
+        let mut links = [self.trie.root(); GROUP];
+        let mut pending = if links[0].is_leaf() { 0 } else { u64::MAX >> (GROUP - offsets.len()) };
+        while pending != 0 {
+            *work += pending.count_ones() as isize;
+            for index in ones(std::mem::take(&mut pending)) {
+                links[index] = self.trie.step::<U>(text, start(index), links[index]);
+                pending |= u64::from(!links[index].is_leaf()) << index;
+            }
+        }
+        for (index, &leaf) in links[..offsets.len()].iter().enumerate() {
+            hits.push_if(self.trie.compare::<S, U>(simd, text, start(index), leaf, work), true);
+        }
+    }
+
+    #[inline(always)]
+    fn take_next<S: Simd, U: Unit>(
+        &self,
+        simd: S,
+        text: &[u8],
+        found: &mut Found,
+        report: &mut Report,
+    ) -> ControlFlow<()> {
+        let hit = self.trie.longest::<S, U>(simd, text, found.cursor, &mut found.waste);
+        found.take(found.cursor, hit, report)
+    }
+}
+
+/// Asks for a block of the next chunk, so that it arrives while this one is worked on.
+#[inline(always)]
+fn prefetch_ahead<U>(chunk: &[U], block: usize) {
+    for line in 0..size_of::<U>() {
+        prefetch(chunk.as_ptr().wrapping_add(CHUNK + block * BLOCK + line * BLOCK / size_of::<U>()));
+    }
+}
+
+/// The places of the bits that are set.
+#[inline(always)]
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then_some(bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(place)
+    })
+}
+
+/// Lists where each run of neighbouring candidates starts.
+#[inline(always)]
+fn list_runs(masks: &[u64; BLOCKS], marked: u64, starts: &mut List<u16, MAX_RUNS>) {
+    for block in ones(marked) {
+        let mut firsts = masks[block] & !(masks[block] << 1);
+        while firsts != 0 {
+            let count = firsts.count_ones() as usize;
+            let mut next = [0; STRIDE];
+            for start in &mut next {
+                *start = (block * BLOCK) as u16 + firsts.trailing_zeros() as u16;
+                firsts &= firsts.wrapping_sub(1);
+            }
+            starts.push_first(next, count);
+        }
+    }
+}
+
+/// Keeps the hits that no earlier match covers.
+struct Found<'a> {
+    matches: List<'a, Match, BATCH>,
+    /// Where the next match may start.
+    cursor: usize,
+    padding: usize,
+    waste: isize,
+}
+
+impl Found<'_> {
+    #[inline(always)]
+    fn take(&mut self, start: usize, Hit { token, len }: Hit, report: &mut Report) -> ControlFlow<()> {
+        if start >= self.cursor {
+            self.matches.push_if(Match { start: start - self.padding, len, token }, len > 0);
+            self.cursor = start + len.max(1) as usize;
+            self.waste -= MATCH_CREDIT * isize::from(len > 0);
+        }
+        if self.matches.len() >= BATCH { self.flush(report) } else { Continue(()) }
+    }
+
+    #[inline(always)]
+    fn give_up(&mut self, report: &mut Report) -> ControlFlow<(), usize> {
+        self.flush(report).map_continue(|()| self.cursor - self.padding)
+    }
+
+    #[inline(always)]
+    fn flush(&mut self, report: &mut Report) -> ControlFlow<()> {
+        if !self.matches.is_empty() {
+            report(&self.matches)?;
+            self.matches.clear();
+        }
+        Continue(())
     }
 }

@@ -83,7 +83,7 @@ impl Searcher {
     /// Reports the matches in `text[from..]`, in order, until `report` breaks.
     pub fn find<U: Unit>(&self, text: &[U], mut from: usize, report: &mut Report) -> ControlFlow<()> {
         loop {
-            from = vectorize!(self.level, simd => self.kernel::<U>().find(simd, text, from, report), else ControlFlow::Continue(from))?;
+            from = vectorize!(self.level, simd => self.kernel::<_, U>(simd).find(simd, text, from, report), else ControlFlow::Continue(from))?;
             if from >= text.len() {
                 return ControlFlow::Continue(());
             }
@@ -124,7 +124,7 @@ impl Searcher {
     }
 
     #[inline(always)]
-    fn kernel<U: Unit>(&self) -> &Kernel {
-        self.kernels[U::KIND].get_or_init(|| Box::new(Kernel::new::<U>(&self.patterns)))
+    fn kernel<S: fearless_simd::Simd, U: Unit>(&self, simd: S) -> &Kernel {
+        self.kernels[U::KIND].get_or_init(|| Box::new(Kernel::new::<S, U>(simd, &self.patterns)))
     }
 }

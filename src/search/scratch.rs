@@ -1,46 +1,49 @@
 //! A list on the stack that costs nothing to make, and takes items without a branch.
 
 use std::mem::MaybeUninit;
-use std::ops::Deref;
 
 #[repr(C, align(64))]
-pub struct Scratch<T, const N: usize> {
-    items: [MaybeUninit<T>; N],
+pub struct Scratch<T, const N: usize>([MaybeUninit<T>; N]);
+
+/// Kept apart from its memory, so that its length stays in a register.
+pub struct List<'a, T, const N: usize> {
+    items: &'a mut [MaybeUninit<T>; N],
     len: usize,
 }
 
 impl<T: Copy, const N: usize> Scratch<T, N> {
     #[inline(always)]
     pub fn new() -> Self {
-        Self { items: [const { MaybeUninit::uninit() }; N], len: 0 }
+        Self([const { MaybeUninit::uninit() }; N])
     }
 
-    /// Replaces the contents with those of `items` that come with `true`.
     #[inline(always)]
-    pub fn keep(&mut self, items: impl Iterator<Item = (T, bool)>) -> &[T] {
-        let mut len = 0;
-        for (item, keep) in items {
-            self.items[len].write(item);
-            len += usize::from(keep);
-        }
-        self.len = len;
-        self
+    pub fn list(&mut self) -> List<'_, T, N> {
+        List { items: &mut self.0, len: 0 }
     }
+}
 
-    /// Replaces the contents with `convert` of each of `source`.
-    #[inline(always)]
-    pub fn fill<S: Copy>(&mut self, source: &[S], convert: impl Fn(S) -> T) -> &[T] {
-        for (slot, &item) in self.items[..source.len()].iter_mut().zip(source) {
-            slot.write(convert(item));
-        }
-        self.len = source.len();
-        self
-    }
-
+impl<T: Copy, const N: usize> List<'_, T, N> {
     #[inline(always)]
     pub fn push_if(&mut self, item: T, keep: bool) {
         self.items[self.len].write(item);
         self.len += usize::from(keep);
+    }
+
+    /// Appends the first `count` of `items`.
+    #[inline(always)]
+    pub fn push_first<const M: usize>(&mut self, items: [T; M], count: usize) {
+        self.items[self.len..][..M].write_copy_of_slice(&items);
+        self.len += count.min(M);
+    }
+
+    /// Appends `convert` of each of `source`.
+    #[inline(always)]
+    pub fn extend<S: Copy>(&mut self, source: &[S], convert: impl Fn(S) -> T) {
+        for (slot, &item) in self.items[self.len..][..source.len()].iter_mut().zip(source) {
+            slot.write(convert(item));
+        }
+        self.len += source.len();
     }
 
     #[inline(always)]
@@ -49,7 +52,7 @@ impl<T: Copy, const N: usize> Scratch<T, N> {
     }
 }
 
-impl<T, const N: usize> Deref for Scratch<T, N> {
+impl<T, const N: usize> std::ops::Deref for List<'_, T, N> {
     type Target = [T];
 
     #[inline(always)]

@@ -8,6 +8,7 @@
 //! pattern always arrives at a leaf that starts with it too.
 
 use std::collections::HashMap;
+use std::hint::select_unpredictable;
 
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
@@ -25,6 +26,17 @@ const LEAF: u32 = 1 << 31;
 pub struct Hit {
     pub token: u32,
     pub len: u32,
+}
+
+/// Leads to a node or to a leaf.
+#[derive(Clone, Copy)]
+pub struct Link(u32);
+
+impl Link {
+    #[inline(always)]
+    pub fn is_leaf(self) -> bool {
+        self.0 & LEAF != 0
+    }
 }
 
 struct Node {
@@ -76,31 +88,48 @@ impl Trie {
         trie
     }
 
-    /// The longest pattern at byte `start` of `text`, which holds at least a block. Adds the steps taken to `work`.
+    /// The longest pattern at unit `start` of `text`, which holds at least a block. Adds the steps taken to `work`.
     #[inline(always)]
     pub fn longest<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, work: &mut isize) -> Hit {
-        let mut link = self.links[0];
-        while link & LEAF == 0 {
-            let node = &self.nodes[link as usize];
-            link = self.links[node.first_link + node.slot::<U>(|at| word(text, start + at))];
+        let mut link = self.root();
+        while !link.is_leaf() {
+            link = self.step::<U>(text, start, link);
             *work += 1;
         }
-        let leaf = &self.leaves[(link ^ LEAF) as usize];
+        self.compare::<S, U>(simd, text, start, link, work)
+    }
 
+    #[inline(always)]
+    pub fn root(&self) -> Link {
+        Link(self.links[0])
+    }
+
+    /// Goes one level down from a node.
+    #[inline(always)]
+    pub fn step<U: Unit>(&self, text: &[u8], start: usize, Link(node): Link) -> Link {
+        let node = &self.nodes[node as usize];
+        Link(self.links[node.first_link + node.slot::<U>(|at| word(text, start * size_of::<U>() + at))])
+    }
+
+    /// Finishes [`Self::longest`] at the leaf that the steps led to.
+    #[inline(always)]
+    pub fn compare<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, leaf: Link, work: &mut isize) -> Hit {
+        let (leaf, start) = (&self.leaves[(leaf.0 ^ LEAF) as usize], start * size_of::<U>());
+        let (len, last) = (leaf.hit.len as usize * size_of::<U>(), text.len() - BLOCK);
         let mut same = 0;
         loop {
             // Near the end of the text, both loads move back, and the bits of those bytes are dropped.
-            let back = (start + same + BLOCK).saturating_sub(text.len());
+            let at = (start + same).min(last);
+            let back = start + same - at;
             let ours = load(simd, &self.bytes[leaf.bytes + same - back..]);
-            let run = (ours.simd_eq(load(simd, &text[start + same - back..])).to_bitmask() >> back).trailing_ones();
-            same += run as usize;
+            let run = (ours.simd_eq(load(simd, &text[at..])).to_bitmask() >> back).trailing_ones() as usize;
             *work += 1;
-            if same / size_of::<U>() >= leaf.hit.len as usize {
-                return leaf.hit;
-            }
-            if run < BLOCK as u32 || start + same == text.len() {
+            // The first test does not wait for the comparison, and mostly decides.
+            let is_done = len <= same + BLOCK || run < BLOCK || at == last;
+            same += run;
+            if is_done {
                 let units = (same / size_of::<U>()).min(leaf.prefix_len as usize);
-                return self.prefixes[leaf.prefixes as usize + units];
+                return *select_unpredictable(same >= len, &leaf.hit, &self.prefixes[leaf.prefixes as usize + units]);
             }
         }
     }

@@ -4,6 +4,7 @@ mod cut;
 mod nfc;
 mod normalizer;
 mod pass;
+mod rows;
 mod sink;
 mod stream;
 

@@ -122,6 +122,11 @@ impl Pass {
         horizon: &mut usize,
         sink: &mut impl Sink,
     ) -> ControlFlow<()> {
+        if let (0, Some(last)) = (rules.any, matches.last().filter(|last| last.end() <= *horizon)) {
+            sink.matches(matches);
+            self.settled = last.end();
+            return ControlFlow::Continue(());
+        }
         for found in matches {
             if found.start >= *horizon {
                 return ControlFlow::Break(());
@@ -129,7 +134,7 @@ impl Pass {
             if found.end() > *horizon {
                 *horizon = rules.searcher.horizon(text, found.end(), end);
             }
-            let action = if rules.any == 0 { 0 } else { rules.actions[found.token as usize] };
+            let action = rules.actions[found.token as usize];
             if action & SKIP != 0 {
                 continue;
             }

@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use crate::search::Match;
+
 /// One token in a text. `start..end` includes the whitespace that it strips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -10,9 +12,22 @@ pub struct Span {
     pub token: u32,
 }
 
+impl From<&Match> for Span {
+    #[inline(always)]
+    fn from(found: &Match) -> Self {
+        Self { start: found.start, end: found.end(), token: found.token }
+    }
+}
+
 pub trait Sink {
     /// Takes the next token, as yet without the whitespace on its right. The match itself starts at `raw_start`.
     fn token(&mut self, span: Span, raw_start: usize);
+
+    /// Takes matches that are tokens as they stand.
+    #[inline(always)]
+    fn matches(&mut self, matches: &[Match]) {
+        matches.iter().for_each(|found| self.token(found.into(), found.start));
+    }
 
     /// Moves the end of the last token right, over whitespace. In a stream, that token may be from an earlier call.
     fn extend(&mut self, _end: usize) {}
@@ -30,6 +45,11 @@ impl Sink for SpanList {
     #[inline(always)]
     fn token(&mut self, span: Span, _: usize) {
         self.push(span);
+    }
+
+    #[inline(always)]
+    fn matches(&mut self, matches: &[Match]) {
+        Extend::extend(self, matches.iter().map(Span::from));
     }
 
     #[inline(always)]
@@ -63,6 +83,13 @@ impl Sink for SpanColumns {
         self.starts.push(span.start as i64);
         self.ends.push(span.end as i64);
         self.tokens.push(span.token as i32);
+    }
+
+    #[inline(always)]
+    fn matches(&mut self, matches: &[Match]) {
+        self.starts.extend(matches.iter().map(|found| found.start as i64));
+        self.ends.extend(matches.iter().map(|found| found.end() as i64));
+        self.tokens.extend(matches.iter().map(|found| found.token as i32));
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ use super::pass::SINGLE_WORD;
 use super::sink::{Sink, Span, SpanList};
 use super::{Progress, Splitter};
 use crate::error::{Error, Result};
+use crate::search::Match;
 use crate::text::{End, Text, Unit, whole_chars};
 use crate::with_units;
 
@@ -116,6 +117,11 @@ impl Sink for Found {
     #[inline(always)]
     fn token(&mut self, span: Span, _: usize) {
         self.spans.push(span);
+    }
+
+    #[inline(always)]
+    fn matches(&mut self, matches: &[Match]) {
+        self.spans.matches(matches);
     }
 
     #[inline(always)]
