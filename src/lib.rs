@@ -6,6 +6,7 @@ pub mod token;
 pub mod vector;
 
 pub mod json;
+pub mod narrow;
 
 pub mod search;
 

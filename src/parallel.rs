@@ -73,10 +73,13 @@ pub fn spans<U: Unit>(splitter: &Splitter, text: &[U], threads: usize) -> Result
         return spans_of(text);
     }
     let ranges = splitter.independent_ranges(text, count);
-    let shares = map(&ranges, threads, |range| spans_of(&text[range.clone()]))?;
-    let mut spans = SpanColumns::default();
-    for (range, share) in ranges.iter().zip(&shares) {
-        spans.append(share, range.start);
-    }
+    let shifted = |range: &Range<usize>| {
+        let mut spans = spans_of(&text[range.clone()])?;
+        spans.shift(0, range.start);
+        Ok(spans)
+    };
+    let mut shares = map(&ranges, threads, shifted)?.into_iter();
+    let mut spans = shares.next().unwrap_or_default();
+    shares.for_each(|share| spans.append(&share));
     Ok(spans)
 }

@@ -167,21 +167,37 @@ pub fn whole_chars<U: Unit>(text: &[U]) -> &[U] {
 }
 
 /// The end of the run of whitespace that starts at `at`.
-#[inline]
+#[inline(always)]
 pub fn skip_whitespace<U: Unit>(text: &[U], mut at: usize) -> usize {
-    while let Some((_, len)) = first_char(&text[at..]).filter(|(c, _)| c.is_whitespace()) {
+    while let Some(&unit) = text.get(at)
+        && let len @ 1.. = whitespace_len(unit, || first_char(&text[at..]))
+    {
         at += len;
     }
     at
 }
 
 /// The start of the run of whitespace that ends `range`, within that range.
-#[inline]
+#[inline(always)]
 pub fn skip_whitespace_back<U: Unit>(text: &[U], Range { start, mut end }: Range<usize>) -> usize {
-    while let Some((_, len)) = last_char(&text[start..end]).filter(|(c, _)| c.is_whitespace()) {
+    while end > start
+        && let len @ 1.. = whitespace_len(text[end - 1], || last_char(&text[start..end]))
+    {
         end -= len;
     }
     end
+}
+
+/// The length of the character that holds `unit` if it is whitespace, or else 0.
+#[inline(always)]
+fn whitespace_len<U: Unit>(unit: U, decode: impl FnOnce() -> Option<(char, usize)>) -> usize {
+    match unit.code() {
+        ascii @ ..0x80 => usize::from(char::from(ascii as u8).is_whitespace()),
+        _ => {
+            std::hint::cold_path();
+            decode().filter(|(c, _)| c.is_whitespace()).map_or(0, |(_, len)| len)
+        }
+    }
 }
 
 #[inline]
@@ -203,7 +219,7 @@ impl<'a> CharOffsets<'a> {
 
     #[inline]
     pub fn at(&mut self, byte: usize) -> usize {
-        self.chars += bytecount::num_chars(&self.text[self.bytes..byte]);
+        self.chars += char_count(&self.text[self.bytes..byte]);
         self.bytes = byte;
         self.chars
     }

@@ -33,8 +33,8 @@ class ArrowCalls:
 
 
 def _like(column: Any, chunks: list[object]) -> Any:
-    polars = sys.modules.get("polars")
-    if polars and isinstance(column, polars.Series):
+    if type(column).__module__.startswith("polars."):
+        polars = sys.modules["polars"]
         return polars.concat([polars.Series(chunk) for chunk in chunks], rechunk=False).alias(column.name)
     pyarrow = require("pyarrow", extra="parquet")
     arrays = [pyarrow.array(chunk) for chunk in chunks]

@@ -12,28 +12,17 @@ pub struct Chunks {
     pub data_type: DataType,
 }
 
-/// Where each row starts among the items, and where the last one ends.
-pub struct Offsets(Vec<usize>);
+/// Where each row ends among the items.
+pub struct Offsets(pub Vec<usize>);
 
 impl Offsets {
-    pub fn with_capacity(rows: usize) -> Self {
-        let mut offsets = Vec::with_capacity(rows + 1);
-        offsets.push(0);
-        Self(offsets)
-    }
-
-    #[inline]
-    pub fn end_row(&mut self, items: usize) {
-        self.0.push(items);
-    }
-
     /// Whether all chunks together pass 32 bits. A caller may join them, so it is not enough that each fits.
     pub fn overflow<'a>(chunks: impl Iterator<Item = &'a Self>) -> bool {
         chunks.filter_map(|offsets| offsets.0.last()).sum::<usize>() > i32::MAX as usize
     }
 
     fn buffer<O: OffsetSizeTrait>(&self) -> OffsetBuffer<O> {
-        OffsetBuffer::new(self.0.iter().map(|&offset| O::usize_as(offset)).collect())
+        OffsetBuffer::new([0].iter().chain(&self.0).map(|&offset| O::usize_as(offset)).collect())
     }
 }
 
@@ -45,12 +34,12 @@ pub struct Texts {
 
 impl Texts {
     pub fn with_capacity(rows: usize, bytes: usize) -> Self {
-        Self { offsets: Offsets::with_capacity(rows), bytes: Vec::with_capacity(bytes) }
+        Self { offsets: Offsets(Vec::with_capacity(rows)), bytes: Vec::with_capacity(bytes) }
     }
 
     #[inline]
     pub fn end_row(&mut self) {
-        self.offsets.end_row(self.bytes.len());
+        self.offsets.0.push(self.bytes.len());
     }
 
     /// The type for these chunks: that of the input, unless its offsets are too narrow.

@@ -11,8 +11,8 @@ use arrow_schema::{ArrowError, DataType};
 use crate::error::Result;
 use crate::parallel;
 
-/// A run stays in the first-level cache, for the pass that counts its characters.
-const RUN_BYTES: usize = 1 << 14;
+/// A run stays in the cache, for the pass that counts its characters.
+const RUN_BYTES: usize = 1 << 15;
 /// A view holds a text this short itself.
 const MAX_INLINE_BYTES: usize = 12;
 
@@ -104,48 +104,44 @@ impl Chunk {
             Self::View(array) => array.value(row),
         }
     }
-
-    /// The buffer that holds a row, and its place there.
-    #[inline(always)]
-    fn locate(&self, row: usize) -> (&[u8], Range<usize>) {
-        let value = self.value(row);
-        let buffer = match self {
-            Self::Small(array) => array.value_data(),
-            Self::Large(array) => array.value_data(),
-            Self::View(_) if value.len() <= MAX_INLINE_BYTES => value,
-            Self::View(array) => &array.data_buffers()[(array.views()[row] >> 64) as u32 as usize],
-        };
-        let start = value.as_ptr().addr() - buffer.as_ptr().addr();
-        (buffer, start..start + value.len())
-    }
-}
-
-/// Rows that lie end to end in memory.
-pub struct Run<'a> {
-    pub text: &'a [u8],
-    /// Where each row ends in `text`.
-    pub ends: &'a [usize],
 }
 
 impl Rows<'_> {
-    /// Goes through the rows in runs, because a search gains speed only over some distance.
+    /// Goes through the rows in runs that lie end to end in memory, because a search gains speed only over some
+    /// distance. `visit` gets a run's text, and where each row ends in it.
     #[inline(always)]
-    pub fn for_each_run(&self, mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
+    pub fn for_each_run(&self, mut visit: impl FnMut(&[u8], &[usize]) -> Result<()>) -> Result<()> {
+        match self.chunk {
+            Chunk::Small(array) => self.runs(|row| (array.value_data(), array.value(row)), &mut visit),
+            Chunk::Large(array) => self.runs(|row| (array.value_data(), array.value(row)), &mut visit),
+            Chunk::View(array) => self.runs(|row| (buffer_of(array, row), array.value(row)), &mut visit),
+        }
+    }
+
+    /// `locate` gives the buffer that holds a row, and the row.
+    #[inline(always)]
+    fn runs<'b>(
+        &self,
+        locate: impl Fn(usize) -> (&'b [u8], &'b [u8]),
+        visit: &mut dyn FnMut(&[u8], &[usize]) -> Result<()>,
+    ) -> Result<()> {
         let nulls = self.chunk.array().nulls();
-        let (mut buffer, mut start, mut end): (&[u8], _, _) = (&[], 0, 0);
+        let (mut buffer, mut start, mut len): (&[u8], _, _) = (&[], 0, 0);
         let mut ends = Vec::new();
         for row in self.range.clone() {
-            let is_null = nulls.is_some_and(|nulls| nulls.is_null(row));
-            let (next, range) = if is_null { (buffer, end..end) } else { self.chunk.locate(row) };
-            if !std::ptr::eq(next, buffer) || range.start != end || range.end - start > RUN_BYTES {
-                visit(Run { text: &buffer[start..end], ends: &ends })?;
-                ends.clear();
-                (buffer, start) = (next, range.start);
+            if !nulls.is_some_and(|nulls| nulls.is_null(row)) {
+                let (holder, text) = locate(row);
+                let at = text.as_ptr().addr() - holder.as_ptr().addr();
+                if !std::ptr::eq(holder, buffer) || at != start + len || len >= RUN_BYTES {
+                    visit(&buffer[start..][..len], &ends)?;
+                    ends.clear();
+                    (buffer, start, len) = (holder, at, 0);
+                }
+                len += text.len();
             }
-            end = range.end;
-            ends.push(end - start);
+            ends.push(len);
         }
-        visit(Run { text: &buffer[start..end], ends: &ends })
+        visit(&buffer[start..][..len], &ends)
     }
 
     /// Each row's text. That of a null is empty.
@@ -158,6 +154,14 @@ impl Rows<'_> {
 
     pub fn nulls(&self) -> Option<NullBuffer> {
         self.chunk.array().nulls().map(|nulls| nulls.slice(self.range.start, self.range.len()))
+    }
+}
+
+#[inline(always)]
+fn buffer_of(array: &BinaryViewArray, row: usize) -> &[u8] {
+    match array.value(row) {
+        inline if inline.len() <= MAX_INLINE_BYTES => inline,
+        _ => &array.data_buffers()[(array.views()[row] >> 64) as u32 as usize],
     }
 }
 

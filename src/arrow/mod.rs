@@ -1,8 +1,8 @@
 //! Splitting whole Arrow columns, in place and with no object for a row.
 
 mod build;
+mod chars;
 mod column;
-mod row;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,27 +13,22 @@ use arrow_schema::DataType::{Boolean, Int32, Int64};
 
 use crate::error::Result;
 use crate::query::{Occurrences, Scrubber};
-use crate::split::{Sink, Span, SpanColumns, Splitter, for_each_part};
+use crate::split::{RowSpans, SpanColumns, Splitter, for_each_part};
+use crate::text::char_count;
+use crate::vector::vectorize;
 pub use build::Chunks;
 use build::{Lists, Offsets, Texts, lists};
+use chars::CharIndex;
+use column::Rows;
 pub use column::TextColumn;
-use row::for_each_row;
 
 /// `list<struct<start, end, index>>`
 pub fn spans(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let chunks = column.map(threads, |rows| {
-        let mut offsets = Offsets::with_capacity(rows.texts().len());
-        let mut columns = SpanColumns::default();
-        for_each_row(splitter, rows, column.is_string(), #[inline(always)] |row| {
-            for span in row.spans {
-                let (start, end) = (row.offset(span.start), row.offset(span.end));
-                columns.token(Span { start, end, ..*span }, start);
-            }
-            offsets.end_row(columns.starts.len());
-        })?;
+        let RowSpans { columns, totals } = find(splitter, rows, column.is_string())?;
         let SpanColumns { starts, ends, tokens } = columns;
         let fields = vec![integers(starts), integers(ends), Arc::new(Int32Array::from(tokens))];
-        Ok(Lists { offsets, nulls: rows.nulls(), fields })
+        Ok(Lists { offsets: Offsets(totals), nulls: rows.nulls(), fields })
     })?;
     Ok(lists(&[("start", Int64), ("end", Int64), ("index", Int32)], chunks))
 }
@@ -41,25 +36,28 @@ pub fn spans(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
 /// `list<struct<text, is_token, id, start, end>>`
 pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let shares = column.map(threads, |rows| {
-        let mut offsets = Offsets::with_capacity(rows.texts().len());
-        let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
+        let found = find(splitter, rows, false)?;
+        let mut offsets = Offsets(Vec::with_capacity(found.totals.len()));
+        let mut texts = Texts::with_capacity(found.totals.len(), rows.texts().map(<[u8]>::len).sum());
         let (mut is_token, mut ids) = (BooleanBuilder::new(), Int64Builder::new());
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
-        for_each_row(splitter, rows, column.is_string(), #[inline(always)] |row| {
+        for (text, places) in rows.texts().zip(found.rows()) {
+            let is_bytewise = !column.is_string() || text.is_ascii();
             let mut start = 0;
-            let Ok(()) = for_each_part::<Infallible>(row.spans, row.range.clone(), #[inline(always)] |part| {
-                let token = part.token.map(|token| &splitter.tokens()[token as usize]);
-                texts.bytes.extend_from_slice(token.map_or(&row.run[part.start..part.end], |t| t.content.as_bytes()));
+            let Ok(()) = for_each_part::<Infallible>(places.map(|at| found.columns.get(at)), 0..text.len(), |part| {
+                let (written, token) =
+                    (&text[part.start..part.end], part.token.map(|t| &splitter.tokens()[t as usize]));
+                texts.bytes.extend_from_slice(token.map_or(written, |token| token.content.as_bytes()));
                 texts.end_row();
                 is_token.append_value(token.is_some());
                 ids.append_option(token.and_then(|token| token.id));
                 starts.push(start);
-                start = row.offset(part.end) as i64;
+                start += if is_bytewise { written.len() } else { char_count(written) } as i64;
                 ends.push(start);
                 Ok(())
             });
-            offsets.end_row(starts.len());
-        })?;
+            offsets.0.push(starts.len());
+        }
         let fields: Vec<ArrayRef> =
             vec![Arc::new(is_token.finish()), Arc::new(ids.finish()), integers(starts), integers(ends)];
         Ok((texts, Lists { offsets, nulls: rows.nulls(), fields }))
@@ -76,8 +74,7 @@ pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
 /// The number of tokens in each row.
 pub fn count(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let arrays = column.map(threads, |rows| {
-        let mut counts = Vec::with_capacity(rows.texts().len());
-        for_each_row(splitter, rows, false, |row| counts.push(row.spans.len() as i64))?;
+        let counts: Vec<_> = find(splitter, rows, false)?.rows().map(|places| places.len() as i64).collect();
         Ok(Arc::new(Int64Array::new(counts.into(), rows.nulls())) as ArrayRef)
     })?;
     Ok(Chunks { arrays, data_type: Int64 })
@@ -105,6 +102,17 @@ pub fn scrub(
     let data_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));
     let arrays = shares.into_iter().map(|(texts, nulls)| texts.into_array(&data_type, nulls)).collect();
     Ok(Chunks { arrays, data_type })
+}
+
+/// Positions are in code points if `counts_chars`, and else in bytes.
+fn find(splitter: &Splitter, rows: &Rows, counts_chars: bool) -> Result<RowSpans> {
+    let (mut found, mut index, level) = (RowSpans::default(), CharIndex::default(), splitter.level());
+    rows.for_each_run(|text, ends| match index.of(level, if counts_chars { text } else { &[] }) {
+        // For the instruction that counts bits.
+        Some(code_points) => vectorize!(level, found.add(splitter, text, ends, &code_points)),
+        None => found.add(splitter, text, ends, |at| at),
+    })?;
+    Ok(found)
 }
 
 fn integers(values: Vec<i64>) -> ArrayRef {

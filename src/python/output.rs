@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
 
 use super::token_map::TokenMap;
+use crate::narrow::{narrow, union};
 use crate::split::{Part, Span, for_each_part};
 use crate::text::{Latin1, Text, Unit};
 use crate::vector::vectorize;
@@ -88,33 +89,6 @@ pub fn new_text<'py>(py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyAny>>
     }
 }
 
-/// Evaluates `$body` with the constant `$window` as large as `$len` allows.
-macro_rules! by_length {
-    ($len:expr, $window:ident => $body:expr) => {
-        by_length!(@arms $len, $window, $body, 64.. => 64, 16.. => 16, 4.. => 4, _ => 1)
-    };
-    (@arms $len:expr, $window:ident, $body:expr, $($lengths:pat => $size:literal),*) => {
-        match $len {$($lengths => {
-            const $window: usize = $size;
-            $body
-        })*}
-    };
-}
-
-/// Every bit that is set in some unit.
-#[inline(always)]
-fn union<U: Unit>(units: &[U]) -> u32 {
-    let or = |a: U, b: U| U::truncate(a.code() | b.code());
-    by_length!(units.len(), N => {
-        let mut lanes = [U::zeroed(); N];
-        for_each_window::<N>(units.len(), #[inline(always)] |at| {
-            let window = &units[at..][..N];
-            (0..N).for_each(|lane| lanes[lane] = or(lanes[lane], window[lane]));
-        });
-        lanes.into_iter().fold(U::zeroed(), or).code()
-    })
-}
-
 /// A `str` at the narrowest width that holds `bits`, which CPython relies on to compare strings.
 #[inline(always)]
 fn new_str<'py, U: Unit>(py: Python<'py>, units: &[U], bits: u32) -> PyResult<Bound<'py, PyAny>> {
@@ -142,28 +116,6 @@ fn copy_str<'py, U: Unit, Narrow: Unit>(py: Python<'py>, units: &[U], widest: u3
         narrow(units, slots);
     }
     Ok(string)
-}
-
-#[inline(always)]
-fn narrow<U: Unit, Narrow: Unit>(units: &[U], slots: &mut [MaybeUninit<Narrow>]) {
-    by_length!(units.len(), N => for_each_window::<N>(units.len(), #[inline(always)] |at| {
-        let window: [U; N] = *units[at..].first_chunk().expect("a window");
-        let mut narrowed = [Narrow::zeroed(); N];
-        (0..N).for_each(|lane| narrowed[lane] = Narrow::truncate(window[lane].code()));
-        slots[at..][..N].write_copy_of_slice(&narrowed);
-    }));
-}
-
-/// Covers `len` units with windows of `N`. The last overlaps the one before, so no slow loop is left for the rest.
-#[inline(always)]
-fn for_each_window<const N: usize>(len: usize, mut visit: impl FnMut(usize)) {
-    let Some(last) = len.checked_sub(N) else { return };
-    let mut at = 0;
-    while at < last {
-        visit(at);
-        at += N;
-    }
-    visit(last);
 }
 
 /// A list of known length, filled in order. Unlike `PyList::new`, it inlines into vectorised code.

@@ -8,7 +8,7 @@ use pyo3::types::{PyList, PyMemoryView, PySlice, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, ffi, intern};
 
 use super::splitter::Splitter;
-use crate::split::SpanColumns;
+use crate::split::{Span, SpanColumns};
 
 /// A sequence of `(start, end, token)`.
 #[pyclass(frozen, sequence, module = "toksplit")]
@@ -23,8 +23,8 @@ impl Spans {
     }
 
     fn tuple<'py>(&self, py: Python<'py>, at: usize) -> PyResult<Bound<'py, PyTuple>> {
-        let SpanColumns { starts, ends, tokens } = &self.columns;
-        (starts[at], ends[at], self.splitter.get().map().token(py, tokens[at] as u32)?).into_pyobject(py)
+        let Span { start, end, token } = self.columns.get(at);
+        (start, end, self.splitter.get().map().token(py, token)?).into_pyobject(py)
     }
 
     fn list<'py>(&self, py: Python<'py>, places: impl Iterator<Item = usize>) -> PyResult<Bound<'py, PyList>> {

@@ -55,7 +55,7 @@ impl Automaton {
                 break;
             }
             next = next.max(end);
-            batch.push_if(Match { start, len: (end - start) as u32, token: self.tokens[found.pattern()] }, true);
+            batch.push(Match { start, len: (end - start) as u32, token: self.tokens[found.pattern()] });
             if batch.len() == BATCH {
                 report(&batch)?;
                 batch.clear();

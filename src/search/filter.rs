@@ -21,8 +21,15 @@ const MAX_GROUPS: usize = 256;
 pub struct Filter {
     /// For each place, and for its low and its high bits, the buckets that allow each value.
     tables: [[[u8; BLOCK]; 2]; PREFIX],
-    /// The byte that starts every pattern, if there is one. Testing for it alone is faster still.
-    pub gate: Option<u8>,
+    pub gate: Option<Gate>,
+}
+
+/// A byte that starts a pattern, and that every prefix holds. Testing for it alone is faster still.
+#[derive(Clone, Copy)]
+pub struct Gate {
+    pub byte: u8,
+    /// Whether it starts all of them. Else a pattern may start in the block before it.
+    pub is_first: bool,
 }
 
 impl Filter {
@@ -30,7 +37,11 @@ impl Filter {
     pub fn new<S: Simd>(simd: S, mut prefixes: Vec<Vec<u8>>) -> Self {
         prefixes.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         prefixes.dedup();
-        let gate = prefixes.first().map(|first| first[0]).filter(|&byte| prefixes.iter().all(|p| p[0] == byte));
+        let in_all = |&byte: &u8| prefixes.iter().all(|prefix| prefix.contains(&byte));
+        let gate = prefixes.first().into_iter().flatten().copied().filter(in_all).find_map(|byte| {
+            let starts = prefixes.iter().filter(|prefix| prefix[0] == byte).count();
+            (starts > 0).then_some(Gate { byte, is_first: starts == prefixes.len() })
+        });
 
         let mut buckets: Vec<Bucket> = prefixes
             .chunks(prefixes.len().div_ceil(MAX_GROUPS).max(1))
@@ -62,7 +73,7 @@ impl Filter {
     pub fn candidates<S: Simd>(&self, simd: S, bytes: &[u8; READ]) -> u64 {
         let mut buckets = u8x64::splat(simd, u8::MAX);
         for (place, tables) in self.tables.iter().enumerate() {
-            buckets &= look_up(simd, tables, load(simd, &bytes[place..]));
+            buckets &= look_up(simd, tables, load(simd, &bytes[place..]), place == 0);
         }
         !buckets.simd_eq(0).to_bitmask()
     }
@@ -83,10 +94,13 @@ fn index_bits<S: Simd>(_simd: S) -> u32 {
 }
 
 #[inline(always)]
-fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>) -> u8x64<S> {
+fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>, _is_first: bool) -> u8x64<S> {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {
-        return u8x64::simd_from(simd, look_up_six_bits(avx512, [*low, *high, bytes.into()]));
+        // Six bits tell enough, except at the first place, which is all that a pattern of one unit has.
+        let low = u8x64::simd_from(simd, look_up_six_bits(avx512, *low, bytes.into()));
+        let high = u8x64::simd_from(simd, look_up_six_bits(avx512, *high, (bytes >> 2).into()));
+        return if _is_first { low & high } else { low };
     }
     let [low, high] = [u8x16::from_slice(simd, &low[..16]), u8x16::from_slice(simd, &high[..16])];
     u8x64::block_splat(low).swizzle_dyn_within_blocks(bytes & 15)
@@ -95,13 +109,10 @@ fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>) ->
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
-    /// This shuffle ignores the other bits of an index, so it needs no masks.
+    /// This shuffle ignores the other bits of an index, so it needs no mask.
     #[inline(always)]
-    fn look_up_six_bits(avx512: Avx512, vectors: [[u8; BLOCK]; 3]) -> [u8; BLOCK] {
-        use std::arch::x86_64::*;
-        let [low, high, bytes]: [__m512i; 3] = bytemuck::cast(vectors);
-        let high = _mm512_permutexvar_epi8(_mm512_srli_epi16::<2>(bytes), high);
-        bytemuck::cast(_mm512_and_si512(_mm512_permutexvar_epi8(bytes, low), high))
+    fn look_up_six_bits(avx512: Avx512, table: [u8; BLOCK], indices: [u8; BLOCK]) -> [u8; BLOCK] {
+        bytemuck::cast(std::arch::x86_64::_mm512_permutexvar_epi8(bytemuck::cast(indices), bytemuck::cast(table)))
     }
 );
 

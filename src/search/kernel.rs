@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 
 use super::filter::{BLOCK, Filter, PREFIX, READ, load};
 use super::scratch::{List, Scratch};
-use super::trie::{Hit, Trie};
+use super::trie::{Hit, Link, Trie};
 use super::{Match, Pattern, Report};
 use crate::text::{Unit, encode};
 use crate::vector::prefetch;
@@ -73,6 +73,8 @@ impl Kernel {
             &padded
         };
         let all_bytes: &[u8] = cast_slice(text);
+        // Said here once, this spares the loops their checks.
+        assert!(all_bytes.len() >= READ);
 
         let mut narrowed = Scratch::<u8, { CHUNK + PREFIX - 1 }>::new();
         let (mut starts, mut matches) = (Scratch::new(), Scratch::new());
@@ -88,31 +90,34 @@ impl Kernel {
             let bytes = if size_of::<U>() == 1 {
                 cast_slice(chunk)
             } else {
-                narrowed.extend(chunk, |unit| unit.code() as u8);
+                narrowed.extend_narrowed(chunk);
                 &narrowed[..]
             };
             let marked = self.mark(simd, bytes, chunk, &mut masks);
             let mut starts = starts.list();
-            list_runs(&masks, marked, &mut starts);
+            let has_long_runs = list_runs(&masks, marked, &mut starts);
 
             found.waste = 0;
             for group in starts.chunks(GROUP) {
-                let mut hits = Scratch::new();
-                let mut hits = hits.list();
-                self.look_up::<S, U>(simd, all_bytes, base, group, &mut hits, &mut found.waste);
-                for (&offset, &hit) in group.iter().zip(hits.iter()) {
+                let leaves = self.descend::<U>(all_bytes, base, group, &mut found.waste);
+                for (&offset, &leaf) in group.iter().zip(&leaves) {
                     let (offset, start) = (usize::from(offset), base + usize::from(offset));
-                    found.take(start, hit, report)?;
-                    // The first match of a run mostly covers it, so the rest is looked up only if not.
-                    let run = (masks[offset / BLOCK % BLOCKS] >> (offset % BLOCK)).trailing_ones() as usize;
-                    while found.cursor < start + run {
-                        if found.waste > WASTE_LIMIT {
-                            return found.give_up(report);
+                    if start >= found.cursor {
+                        let hit = self.trie.compare::<S, U>(simd, all_bytes, start, leaf, &mut found.waste);
+                        found.take(start, hit, report)?;
+                    }
+                    if has_long_runs {
+                        // The first match of a run mostly covers it, so the rest is looked up only if not.
+                        let run = (masks[offset / BLOCK % BLOCKS] >> (offset % BLOCK)).trailing_ones() as usize;
+                        while found.cursor < start + run {
+                            if found.is_wasteful() {
+                                return found.give_up(report);
+                            }
+                            self.take_next::<S, U>(simd, all_bytes, &mut found, report)?;
                         }
-                        self.take_next::<S, U>(simd, all_bytes, &mut found, report)?;
                     }
                 }
-                if found.waste > WASTE_LIMIT {
+                if found.is_wasteful() {
                     return found.give_up(report);
                 }
             }
@@ -134,53 +139,62 @@ impl Kernel {
     #[inline(always)]
     fn mark<S: Simd, U>(&self, simd: S, bytes: &[u8], source: &[U], masks: &mut [u64; BLOCKS]) -> u64 {
         let last = bytes.len() - READ;
-        let whole = bytes[..last + BLOCK - 1].as_chunks::<BLOCK>().0;
-        let mut gated = u64::MAX >> (BLOCKS - 1 - whole.len());
-        if let Some(gate) = self.filter.gate {
-            gated = 1 << whole.len();
-            for (block, bytes) in whole.iter().enumerate() {
+        let whole = last.div_ceil(BLOCK).min(BLOCKS - 1);
+        // The last block moves back to fit, and the bits of those bytes are dropped.
+        masks[whole] = self.candidates(simd, bytes, last) >> (whole * BLOCK - last);
+        let mut marked = u64::from(masks[whole] != 0);
+
+        let Some(gate) = self.filter.gate else {
+            for block in 0..whole {
                 prefetch_ahead(source, block);
-                gated |= u64::from(load(simd, bytes).simd_eq(gate).any_true()) << block;
+                masks[block] = self.candidates(simd, bytes, block * BLOCK);
             }
+            return masks[..whole].iter().rfold(marked, |marked, &mask| marked << 1 | u64::from(mask != 0));
+        };
+        let mut gated = 0;
+        for (block, bytes) in bytes[..whole * BLOCK].as_chunks::<BLOCK>().0.iter().enumerate() {
+            prefetch_ahead(source, block);
+            gated |= u64::from(load(simd, bytes).simd_eq(gate.byte).any_true()) << block;
         }
-        let mut marked = 0;
+        if !gate.is_first {
+            gated |= (gated | 1 << whole) >> 1;
+        }
+        marked <<= whole;
         for block in ones(gated) {
-            if self.filter.gate.is_none() {
-                prefetch_ahead(source, block);
-            }
-            // The last block moves back to fit, and the bits of those bytes are dropped.
-            let at = last.min(block * BLOCK);
-            let candidates = self.filter.candidates(simd, bytes[at..].first_chunk().expect("a block"));
-            masks[block] = candidates >> (block * BLOCK - at);
+            masks[block] = self.candidates(simd, bytes, block * BLOCK);
             marked |= u64::from(masks[block] != 0) << block;
         }
         marked
     }
 
-    /// The longest pattern at each of `offsets` from `base`. They go down the trie together, a level at a time.
     #[inline(always)]
-    fn look_up<S: Simd, U: Unit>(
-        &self,
-        simd: S,
-        text: &[u8],
-        base: usize,
-        offsets: &[u16],
-        hits: &mut List<Hit, GROUP>,
-        work: &mut isize,
-    ) {
-        let start = |index: usize| base + usize::from(offsets[index]);
-        let mut links = [self.trie.root(); GROUP];
-        let mut pending = if links[0].is_leaf() { 0 } else { u64::MAX >> (GROUP - offsets.len()) };
+    fn candidates<S: Simd>(&self, simd: S, bytes: &[u8], at: usize) -> u64 {
+        self.filter.candidates(simd, bytes[at..at + READ].try_into().expect("a block"))
+    }
+
+    /// The leaf for each of `offsets` from `base`. They go down the trie together, a level at a time.
+    #[inline(always)]
+    fn descend<U: Unit>(&self, text: &[u8], base: usize, offsets: &[u16], work: &mut isize) -> [Link; GROUP] {
+        let root = self.trie.root();
+        let (mut links, mut pending) = ([root; GROUP], 0);
+        *work += offsets.len() as isize;
+        if !root.is_leaf() {
+            for (link, &offset) in links.iter_mut().zip(offsets).rev() {
+                *link = self.trie.step::<U>(text, base + usize::from(offset), root);
+                pending = pending << 1 | u64::from(!link.is_leaf());
+            }
+        }
         while pending != 0 {
             *work += pending.count_ones() as isize;
             for index in ones(std::mem::take(&mut pending)) {
-                links[index] = self.trie.step::<U>(text, start(index), links[index]);
+                links[index] = self.trie.step::<U>(text, base + usize::from(offsets[index]), links[index]);
                 pending |= u64::from(!links[index].is_leaf()) << index;
             }
         }
-        for (index, &leaf) in links[..offsets.len()].iter().enumerate() {
-            hits.push_if(self.trie.compare::<S, U>(simd, text, start(index), leaf, work), true);
+        if self.trie.is_large() {
+            self.trie.prefetch(&links[..offsets.len()]);
         }
+        links
     }
 
     #[inline(always)]
@@ -191,6 +205,7 @@ impl Kernel {
         found: &mut Found,
         report: &mut Report,
     ) -> ControlFlow<()> {
+        found.waste += 1;
         let hit = self.trie.longest::<S, U>(simd, text, found.cursor, &mut found.waste);
         found.take(found.cursor, hit, report)
     }
@@ -214,10 +229,12 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Lists where each run of neighbouring candidates starts.
+/// Lists where each run of neighbouring candidates starts. Returns whether any holds more than one.
 #[inline(always)]
-fn list_runs(masks: &[u64; BLOCKS], marked: u64, starts: &mut List<u16, MAX_RUNS>) {
+fn list_runs(masks: &[u64; BLOCKS], marked: u64, starts: &mut List<u16, MAX_RUNS>) -> bool {
+    let mut neighbours = 0;
     for block in ones(marked) {
+        neighbours |= masks[block] & masks[block] << 1;
         let mut firsts = masks[block] & !(masks[block] << 1);
         while firsts != 0 {
             let count = firsts.count_ones() as usize;
@@ -229,9 +246,10 @@ fn list_runs(masks: &[u64; BLOCKS], marked: u64, starts: &mut List<u16, MAX_RUNS
             starts.push_first(next, count);
         }
     }
+    neighbours != 0
 }
 
-/// Keeps the hits that no earlier match covers.
+/// The matches that are not yet reported.
 struct Found<'a> {
     matches: List<'a, Match, BATCH>,
     /// Where the next match may start.
@@ -242,13 +260,19 @@ struct Found<'a> {
 
 impl Found<'_> {
     #[inline(always)]
-    fn take(&mut self, start: usize, Hit { token, len }: Hit, report: &mut Report) -> ControlFlow<()> {
-        if start >= self.cursor {
-            self.matches.push_if(Match { start: start - self.padding, len, token }, len > 0);
-            self.cursor = start + len.max(1) as usize;
-            self.waste -= MATCH_CREDIT * isize::from(len > 0);
+    fn take(&mut self, start: usize, Hit { len, token }: Hit, report: &mut Report) -> ControlFlow<()> {
+        if len == 0 {
+            self.cursor = start + 1;
+            return Continue(());
         }
+        self.matches.push(Match { start: start - self.padding, len, token });
+        self.cursor = start + len as usize;
         if self.matches.len() >= BATCH { self.flush(report) } else { Continue(()) }
+    }
+
+    #[inline(always)]
+    fn is_wasteful(&self) -> bool {
+        self.waste - MATCH_CREDIT * self.matches.len() as isize > WASTE_LIMIT
     }
 
     #[inline(always)]
@@ -259,6 +283,7 @@ impl Found<'_> {
     #[inline(always)]
     fn flush(&mut self, report: &mut Report) -> ControlFlow<()> {
         if !self.matches.is_empty() {
+            self.waste -= MATCH_CREDIT * self.matches.len() as isize;
             report(&self.matches)?;
             self.matches.clear();
         }

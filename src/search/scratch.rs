@@ -1,6 +1,9 @@
-//! A list on the stack that costs nothing to make, and takes items without a branch.
+//! A list on the stack that costs nothing to make.
 
 use std::mem::MaybeUninit;
+
+use crate::narrow::narrow;
+use crate::text::Unit;
 
 #[repr(C, align(64))]
 pub struct Scratch<T, const N: usize>([MaybeUninit<T>; N]);
@@ -25,9 +28,9 @@ impl<T: Copy, const N: usize> Scratch<T, N> {
 
 impl<T: Copy, const N: usize> List<'_, T, N> {
     #[inline(always)]
-    pub fn push_if(&mut self, item: T, keep: bool) {
+    pub fn push(&mut self, item: T) {
         self.items[self.len].write(item);
-        self.len += usize::from(keep);
+        self.len += 1;
     }
 
     /// Appends the first `count` of `items`.
@@ -37,13 +40,14 @@ impl<T: Copy, const N: usize> List<'_, T, N> {
         self.len += count.min(M);
     }
 
-    /// Appends `convert` of each of `source`.
+    /// Appends the low bits of each of `units`.
     #[inline(always)]
-    pub fn extend<S: Copy>(&mut self, source: &[S], convert: impl Fn(S) -> T) {
-        for (slot, &item) in self.items[self.len..][..source.len()].iter_mut().zip(source) {
-            slot.write(convert(item));
-        }
-        self.len += source.len();
+    pub fn extend_narrowed<U: Unit>(&mut self, units: &[U])
+    where
+        T: Unit,
+    {
+        narrow(units, &mut self.items[self.len..][..units.len()]);
+        self.len += units.len();
     }
 
     #[inline(always)]

@@ -8,13 +8,13 @@
 //! pattern always arrives at a leaf that starts with it too.
 
 use std::collections::HashMap;
-use std::hint::select_unpredictable;
 
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 
 use super::filter::{BLOCK, load};
 use crate::text::Unit;
+use crate::vector::prefetch;
 
 /// The units that a node hashes at most: one 64-bit word for each byte of a unit.
 const WINDOW: usize = 8;
@@ -24,8 +24,8 @@ const LEAF: u32 = 1 << 31;
 /// A pattern's token and its length in units. A length of 0 is no match.
 #[derive(Clone, Copy, Default)]
 pub struct Hit {
-    pub token: u32,
     pub len: u32,
+    pub token: u32,
 }
 
 /// Leads to a node or to a leaf.
@@ -108,30 +108,58 @@ impl Trie {
     #[inline(always)]
     pub fn step<U: Unit>(&self, text: &[u8], start: usize, Link(node): Link) -> Link {
         let node = &self.nodes[node as usize];
-        Link(self.links[node.first_link + node.slot::<U>(|at| word(text, start * size_of::<U>() + at))])
+        let slot = node.slot::<U>(|at| word(text, start * size_of::<U>() + at));
+        // SAFETY: whatever the text, a slot is below `node.slots()`, and `add_node` made that many links.
+        Link(unsafe { *self.links.get_unchecked(node.first_link + slot) })
+    }
+
+    /// Whether it is too large to stay in the cache.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.leaves.len() > 1 << 13
+    }
+
+    /// Asks for what [`Self::compare`] will read of these leaves.
+    #[inline(always)]
+    pub fn prefetch(&self, leaves: &[Link]) {
+        let leaves = || leaves.iter().map(|leaf| &self.leaves[(leaf.0 ^ LEAF) as usize]);
+        leaves().for_each(|leaf| prefetch(leaf));
+        for leaf in leaves() {
+            prefetch(&self.bytes[leaf.bytes]);
+            prefetch(&self.bytes[leaf.bytes + BLOCK - 1]);
+        }
     }
 
     /// Finishes [`Self::longest`] at the leaf that the steps led to.
     #[inline(always)]
     pub fn compare<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, leaf: Link, work: &mut isize) -> Hit {
         let (leaf, start) = (&self.leaves[(leaf.0 ^ LEAF) as usize], start * size_of::<U>());
-        let (len, last) = (leaf.hit.len as usize * size_of::<U>(), text.len() - BLOCK);
-        let mut same = 0;
-        loop {
-            // Near the end of the text, both loads move back, and the bits of those bytes are dropped.
-            let at = (start + same).min(last);
-            let back = start + same - at;
-            let ours = load(simd, &self.bytes[leaf.bytes + same - back..]);
-            let run = (ours.simd_eq(load(simd, &text[at..])).to_bitmask() >> back).trailing_ones() as usize;
-            *work += 1;
-            // The first test does not wait for the comparison, and mostly decides.
-            let is_done = len <= same + BLOCK || run < BLOCK || at == last;
-            same += run;
-            if is_done {
-                let units = (same / size_of::<U>()).min(leaf.prefix_len as usize);
-                return *select_unpredictable(same >= len, &leaf.hit, &self.prefixes[leaf.prefixes as usize + units]);
+        let len = leaf.hit.len as usize * size_of::<U>();
+        let mut same = self.agreeing(simd, text, start, leaf.bytes);
+        // The first test does not wait for the comparison, and mostly decides.
+        if len > BLOCK {
+            let mut seen = BLOCK;
+            while same == seen && seen < len && start + seen < text.len() {
+                same += self.agreeing(simd, text, start + seen, leaf.bytes + seen);
+                seen += BLOCK;
+                *work += 1;
             }
         }
+        if same >= len {
+            return leaf.hit;
+        }
+        self.prefixes[leaf.prefixes as usize + (same / size_of::<U>()).min(leaf.prefix_len as usize)]
+    }
+
+    /// How many bytes agree, up to a block, from `start` in the text and from `ours` within a leaf's pattern.
+    #[inline(always)]
+    fn agreeing<S: Simd>(&self, simd: S, text: &[u8], start: usize, ours: usize) -> usize {
+        // Near the end of the text, both loads move back, and the bits of those bytes are dropped.
+        let at = start.min(text.len() - BLOCK);
+        let back = (start - at) % BLOCK;
+        // SAFETY: `ours` is within a pattern, and `bytes` has a block of padding at each end.
+        let ours = unsafe { self.bytes.get_unchecked(ours - back..ours - back + BLOCK) };
+        (load(simd, ours).simd_eq(load(simd, &text[at..])).to_bitmask() >> back).trailing_ones() as usize
     }
 
     fn add_leaves<'a, U: Unit>(&mut self, patterns: &'a [(Vec<U>, u32)]) -> Vec<Entry<'a, U>> {
@@ -249,7 +277,11 @@ impl Node {
 /// The eight bytes from `at`, with zeros for those past the end. `text` holds at least eight.
 #[inline(always)]
 fn word(text: &[u8], at: usize) -> u64 {
-    let from = at.min(text.len() - 8);
-    let bytes = text[from..from + 8].try_into().expect("eight bytes");
-    u64::from_le_bytes(bytes).unbounded_shr((at - from) as u32 * 8)
+    let last = text.len() - 8;
+    let read = |at: usize| u64::from_le_bytes(*text[at..].first_chunk().expect("eight bytes"));
+    if at <= last {
+        return read(at);
+    }
+    std::hint::cold_path();
+    read(last).unbounded_shr((at - last) as u32 * 8)
 }

@@ -17,6 +17,7 @@ use crate::token::{Token, check_count, check_length};
 use crate::vector::Level;
 use normalizer::Normalizer;
 use pass::{Pass, Rules};
+pub use rows::RowSpans;
 pub use sink::{Part, Sink, Span, SpanColumns, SpanList, Unstripped, for_each_part};
 pub use stream::{Held, Settled, Stream};
 

@@ -1,5 +1,7 @@
 //! Where a splitter's findings go.
 
+use std::borrow::Borrow;
+
 use smallvec::SmallVec;
 
 use crate::search::Match;
@@ -69,11 +71,30 @@ pub struct SpanColumns {
 }
 
 impl SpanColumns {
-    /// Appends the spans of a text that starts at `offset`.
-    pub fn append(&mut self, other: &Self, offset: usize) {
-        Extend::extend(&mut self.starts, other.starts.iter().map(|start| start + offset as i64));
-        Extend::extend(&mut self.ends, other.ends.iter().map(|end| end + offset as i64));
+    pub fn append(&mut self, other: &Self) {
+        self.starts.extend_from_slice(&other.starts);
+        self.ends.extend_from_slice(&other.ends);
         self.tokens.extend_from_slice(&other.tokens);
+    }
+
+    /// Moves the spans from the one at `first` on by `offset`.
+    #[inline]
+    pub fn shift(&mut self, first: usize, offset: usize) {
+        for column in [&mut self.starts, &mut self.ends] {
+            column[first..].iter_mut().for_each(|position| *position += offset as i64);
+        }
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        self.starts.truncate(len);
+        self.ends.truncate(len);
+        self.tokens.truncate(len);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, at: usize) -> Span {
+        Span { start: self.starts[at] as usize, end: self.ends[at] as usize, token: self.tokens[at] as u32 }
     }
 }
 
@@ -121,12 +142,13 @@ pub struct Part {
 /// Calls `visit` with each of `spans`, and with each gap that they leave in `range`.
 #[inline(always)]
 pub fn for_each_part<E>(
-    spans: &[Span],
+    spans: impl IntoIterator<Item = impl Borrow<Span>>,
     range: std::ops::Range<usize>,
     mut visit: impl FnMut(Part) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut at = range.start;
     for span in spans {
+        let span = span.borrow();
         if at < span.start {
             visit(Part { start: at, end: span.start, token: None })?;
         }

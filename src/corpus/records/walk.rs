@@ -196,7 +196,7 @@ impl<'a, 'w> Walk<'a, 'w> {
                 let mut offsets = CharOffsets::new(text);
                 let mut start = 0;
                 segments.push(b'[');
-                for_each_part(spans, 0..text.len(), |part| {
+                for_each_part(spans.iter(), 0..text.len(), |part| {
                     segments.extend((part.start > 0).then_some(b','));
                     let end = offsets.at(part.end);
                     write_segment(job.splitter, part.token, &text[part.start..part.end], start..end, segments);
