@@ -32,7 +32,7 @@ lint: $(VENV)/.group-lint
 	$(BIN)/mypy
 
 bench: build $(VENV)/.group-bench
-	$(BIN)/pytest benches $(ARGS)
+	$(BIN)/pytest benches --quiet --benchmark-quiet $(ARGS)
 
 # Needs a nightly toolchain and cargo-fuzz.
 fuzz:

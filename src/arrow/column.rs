@@ -11,8 +11,8 @@ use arrow_schema::{ArrowError, DataType};
 use crate::error::Result;
 use crate::parallel;
 
-/// A run stays in the cache, for the pass that counts its characters.
-const RUN_BYTES: usize = 1 << 15;
+/// Searching one run then brings the next into the cache, for the pass that counts its characters.
+const RUN_BYTES: usize = crate::search::LOOKAHEAD_BYTES;
 /// A view holds a text this short itself.
 const MAX_INLINE_BYTES: usize = 12;
 

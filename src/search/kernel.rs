@@ -18,6 +18,8 @@ use crate::vector::prefetch;
 /// The blocks in a chunk, which stays in the first-level cache.
 const BLOCKS: usize = 64;
 const CHUNK: usize = BLOCKS * BLOCK;
+/// How far ahead of the search memory is asked for.
+pub const LOOKAHEAD_BYTES: usize = 1 << 14;
 /// The starts that are listed at a time, wanted or not.
 const STRIDE: usize = 4;
 const MAX_RUNS: usize = CHUNK / 2 + STRIDE;
@@ -211,11 +213,11 @@ impl Kernel {
     }
 }
 
-/// Asks for a block of the next chunk, so that it arrives while this one is worked on.
+/// Asks for a block further on, so that it arrives while this chunk is worked on.
 #[inline(always)]
 fn prefetch_ahead<U>(chunk: &[U], block: usize) {
     for line in 0..size_of::<U>() {
-        prefetch(chunk.as_ptr().wrapping_add(CHUNK + block * BLOCK + line * BLOCK / size_of::<U>()));
+        prefetch(chunk.as_ptr().wrapping_byte_add(LOOKAHEAD_BYTES + (block * size_of::<U>() + line) * BLOCK));
     }
 }
 

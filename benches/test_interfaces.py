@@ -1,0 +1,229 @@
+"""Each call beside the other ways to do its job, on every workload. Every answer is checked."""
+
+import timeit
+from functools import partial
+
+import polars as pl
+import pyarrow as pa
+import pytest
+from toksplit import Token
+
+CHUNK = 1 << 16
+
+
+def contenders(*peers):
+    return pytest.mark.parametrize("contender", ["toksplit", *peers])
+
+
+def starts(splitter, text):
+    return splitter.spans(text).starts.tolist()
+
+
+def tokenizers_starts(encoding):
+    return [start for (start, _), id in zip(encoding.offsets, encoding.ids, strict=True) if id]
+
+
+def rules_of(workload, contender):
+    """The splitter whose answer a contender must give. Most peers know no flags."""
+    return workload.splitter if contender in ("toksplit", "tokenizers") else workload.literal
+
+
+def polars_setup(contender, call):
+    """Polars builds its automaton in every call. That is not counted."""
+    return min(timeit.repeat(lambda: call(pl.Series(["a", "b"])), number=1)) if contender == "polars" else 0
+
+
+@contenders("ahocorasick_rs", "daachorse", "hyperscan", "polars")
+def test_spans_bytes(race, workload, contender):
+    if contender == "hyperscan" and len(workload.words) > 10_000:
+        pytest.skip("Hyperscan takes minutes to compile this many tokens")
+    column = pl.Series([workload.text()])
+    call, to_starts = {
+        "toksplit": lambda: (workload.splitter.spans, lambda spans: spans.starts.tolist()),
+        "ahocorasick_rs": lambda: (
+            workload.byte_automaton.find_matches_as_indexes,
+            lambda found: [m[1] for m in found],
+        ),
+        "daachorse": lambda: (workload.double_array.find, lambda found: [match[0] for match in found]),
+        "hyperscan": lambda: (workload.hyperscan, None),
+        "polars": lambda: (lambda _: workload.find_many(column), lambda found: found[0].to_list()),
+    }[contender]()
+    setup = polars_setup(contender, workload.find_many)
+    found = race(call, lambda: workload.data, target=4, size=len(workload.data), setup=setup)
+    if to_starts:
+        assert to_starts(found) == starts(rules_of(workload, contender), workload.data)
+    else:  # Hyperscan reports overlapping matches too
+        assert set(found) >= set(workload.literal.spans(workload.data).ends)
+
+
+@contenders("ahocorasick_rs", "re", "polars")
+def test_spans_str(race, workload, contender):
+    automaton, regex = workload.automaton, workload.regex
+    call, to_starts = {
+        "toksplit": (workload.splitter.spans, lambda spans: spans.starts.tolist()),
+        "ahocorasick_rs": (automaton.find_matches_as_indexes, lambda found: [match[1] for match in found]),
+        "re": (lambda text: [m.span() for m in regex.finditer(text)], lambda found: [span[0] for span in found]),
+        "polars": (lambda text: workload.find_many(pl.Series([text])), lambda found: found[0].to_list()),
+    }[contender]
+    setup = polars_setup(contender, workload.find_many)
+    found = race(call, workload.text, target=6, size=len(workload.data), setup=setup)
+    text = workload.data if contender == "polars" else workload.text()
+    assert to_starts(found) == starts(rules_of(workload, contender), text)
+
+
+def splitting(workload, contender):
+    return {
+        "toksplit": lambda: workload.splitter.split,
+        "re": lambda: workload.regex.split,
+        "ahocorasick_rs": lambda: partial(workload.parts, workload.automaton),
+        "tokenizers": lambda: workload.tokenizer.encode,
+        "transformers trie": lambda: workload.trie.split,
+    }[contender]()
+
+
+def assert_split(workload, contender, text, found):
+    if contender == "tokenizers":
+        assert tokenizers_starts(found) == starts(workload.splitter, text)
+    else:
+        assert list(filter(None, found)) == rules_of(workload, contender).split(text)
+
+
+@contenders("re", "ahocorasick_rs", "tokenizers", "transformers trie")
+def test_split(race, workload, contender):
+    rounds = 1 if contender.startswith(("tokenizers", "transformers")) else 9
+    found = race(splitting(workload, contender), workload.text, target=4, size=len(workload.data), rounds=rounds)
+    assert_split(workload, contender, workload.text(), found)
+
+
+@contenders("re", "ahocorasick_rs")
+def test_split_rows(race, workload, contender):
+    split = splitting(workload, contender)
+
+    def each(rows):
+        for row in rows:
+            parts = split(row)
+        return parts
+
+    last = race(each, workload.rows, target=4, size=len(workload.data))
+    assert_split(workload, contender, workload.rows()[-1], last)
+
+
+@contenders("re", "ahocorasick_rs")
+def test_split_batch(race, workload, contender):
+    split = splitting(workload, contender)
+    call = workload.splitter.split_batch if contender == "toksplit" else lambda rows: list(map(split, rows))
+    found = race(call, workload.rows, target=3.5, size=len(workload.data))
+    for row, parts in zip(workload.rows(), found, strict=True):
+        assert_split(workload, contender, row, parts)
+
+
+@contenders("re")
+def test_split_columns(race, workload, contender):
+    ids = {token: -1 if token.id is None else token.id for token in workload.splitter.tokens}
+
+    def by_hand(rows):
+        parts = [list(filter(None, workload.regex.split(row))) for row in rows]
+        is_token = [[part in ids for part in row] for row in parts]
+        return {"parts": parts, "is_token": is_token, "ids": [[ids.get(part, -1) for part in row] for row in parts]}
+
+    call = workload.splitter.split_columns if contender == "toksplit" else by_hand
+    found = race(call, workload.rows, target=3.5, size=len(workload.data))
+    assert found["parts"] == rules_of(workload, contender).split_batch(workload.rows())
+
+
+@contenders("re", "ahocorasick_rs")
+def test_stream(race, workload, contender):
+    """The peers take each chunk alone, and so miss the tokens that straddle two."""
+    chunks = [workload.data[at : at + CHUNK] for at in range(0, len(workload.data), CHUNK)]
+    peers = {"re": workload.byte_regex.split, "ahocorasick_rs": partial(workload.parts, workload.byte_automaton)}
+
+    def each(chunks):
+        feed = peers.get(contender) or workload.splitter.stream().feed
+        return sum(len(feed(chunk)) for chunk in chunks)
+
+    assert race(each, lambda: chunks, target=4, size=len(workload.data)) >= len(chunks) - 1
+    tokens = [part for part in workload.splitter.iter_split(chunks) if isinstance(part, Token)]
+    assert tokens == [token for _, _, token in workload.splitter.spans(workload.data)]
+
+
+def race_on_column(race, workload, contender, ours, theirs, target):
+    array = pa.array(workload.rows())
+    call, column = (ours, array) if contender == "toksplit" else (theirs, pl.Series(array))
+    found = race(call, lambda: column, target=target, size=len(workload.data), setup=polars_setup(contender, theirs))
+    return pl.Series(found)
+
+
+@contenders("polars")
+def test_arrow_spans(race, workload, contender):
+    found = race_on_column(race, workload, contender, workload.splitter.arrow.spans, workload.find_many, 4)
+    if contender == "toksplit":
+        found = found.list.eval(pl.element().struct.field("start"))
+    rows = workload.rows() if contender == "toksplit" else workload.encoded
+    assert found.to_list() == [starts(rules_of(workload, contender), row) for row in rows]
+
+
+@contenders("polars")
+def test_arrow_split(race, workload, contender):
+    """Polars has nothing that does as much. It only extracts the tokens here, and none of the text between."""
+
+    def extract(column):
+        return column.str.extract_many(workload.words, leftmost=True)
+
+    found = race_on_column(race, workload, contender, workload.splitter.arrow.split, extract, 1)
+    if contender == "toksplit":
+        assert found.list.eval(pl.element().struct.field("text")).to_list() == workload.splitter.split_batch(
+            workload.rows()
+        )
+    else:
+        assert found.list.len().to_list() == workload.literal.arrow.count(pa.array(workload.rows())).to_pylist()
+
+
+@contenders("polars")
+def test_arrow_scrub(race, workload, contender):
+    def replace(column):
+        return column.str.replace_many(workload.words, "_", leftmost=True)
+
+    found = race_on_column(
+        race, workload, contender, partial(workload.literal.arrow.scrub, replacement="_"), replace, 2
+    )
+    assert found.to_list() == [workload.regex.sub("_", row) for row in workload.rows()]
+
+
+@contenders("re")
+def test_scrub(race, workload, contender):
+    call = workload.literal.scrub if contender == "toksplit" else partial(workload.regex.sub, "")
+    found = race(call, workload.text, target=3, size=len(workload.data))
+    assert found == workload.regex.sub("", workload.text())
+
+
+@contenders("spans")
+def test_count(race, workload, contender):
+    splitter = workload.splitter
+    found = race(splitter.count if contender == "toksplit" else splitter.spans, workload.text, target=1)
+    assert (found.total() if contender == "toksplit" else len(found)) == len(splitter.spans(workload.data))
+
+
+@contenders("spans")
+def test_contains(race, workload, contender):
+    """On text with no token, where it cannot stop early."""
+    splitter, clean = workload.literal, workload.literal.scrub(workload.text(), "_")
+    assert not race(splitter.contains if contender == "toksplit" else splitter.spans, lambda: clean, target=0.95)
+
+
+@contenders("re")
+def test_between(race, workload, contender):
+    splitter, text = workload.literal, workload.text()
+    (opener, _), (closer, _) = (splitter.count(text).most_common(2) * 2)[:2]
+
+    def by_hand(text):
+        stretches, opened = [], None
+        for match in workload.regex.finditer(text):
+            if opened is not None and match[0] == closer:
+                stretches.append((opened, match.start()))
+                opened = None
+            elif opened is None and match[0] == opener:
+                opened = match.end()
+        return stretches + [(opened, len(text))] * (opened is not None)
+
+    call = partial(splitter.between, open=opener, close=closer) if contender == "toksplit" else by_hand
+    assert race(call, workload.text, target=4, size=len(workload.data)) == by_hand(text)
