@@ -49,7 +49,7 @@ def summary_lines(results: list[Result]) -> Iterator[str]:
         if ratios:
             mean, target = geometric_mean(ratios), entries[0].target
             verdict = "" if mean >= target else "  MISSED"
-            yield f"{contest}: {mean:.2f}x (target {target:g}x), worst {min(ratios):.2f}x{verdict}"
+            yield f"{contest}: {mean:.2f}x (target {target:.3g}x), worst {min(ratios):.2f}x{verdict}"
             yield from details
 
 

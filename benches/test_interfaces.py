@@ -51,7 +51,8 @@ def test_spans_bytes(race, workload, contender):
     setup = polars_setup(contender, workload.find_many)
     found = race(call, lambda: workload.data, target=4, size=len(workload.data), setup=setup)
     if to_starts:
-        assert to_starts(found) == starts(rules_of(workload, contender), workload.data)
+        text = workload.text() if contender == "polars" else workload.data
+        assert to_starts(found) == starts(rules_of(workload, contender), text)
     else:  # Hyperscan reports overlapping matches too
         assert set(found) >= set(workload.literal.spans(workload.data).ends)
 
@@ -67,8 +68,7 @@ def test_spans_str(race, workload, contender):
     }[contender]
     setup = polars_setup(contender, workload.find_many)
     found = race(call, workload.text, target=6, size=len(workload.data), setup=setup)
-    text = workload.data if contender == "polars" else workload.text()
-    assert to_starts(found) == starts(rules_of(workload, contender), text)
+    assert to_starts(found) == starts(rules_of(workload, contender), workload.text())
 
 
 def splitting(workload, contender):
@@ -158,30 +158,27 @@ def test_arrow_spans(race, workload, contender):
     found = race_on_column(race, workload, contender, workload.splitter.arrow.spans, workload.find_many, 4)
     if contender == "toksplit":
         found = found.list.eval(pl.element().struct.field("start"))
-    rows = workload.rows() if contender == "toksplit" else workload.encoded
-    assert found.to_list() == [starts(rules_of(workload, contender), row) for row in rows]
+    assert found.to_list() == [starts(rules_of(workload, contender), row) for row in workload.rows()]
 
 
-@contenders("polars")
+@contenders("re")
 def test_arrow_split(race, workload, contender):
-    """Polars has nothing that does as much. It only extracts the tokens here, and none of the text between."""
+    """Polars has no such call, so the peer goes through Python. It returns the parts alone."""
 
-    def extract(column):
-        return column.str.extract_many(workload.words, leftmost=True)
+    def by_hand(column):
+        return pa.array([list(filter(None, workload.regex.split(row))) for row in column.to_pylist()])
 
-    found = race_on_column(race, workload, contender, workload.splitter.arrow.split, extract, 1)
-    if contender == "toksplit":
-        assert found.list.eval(pl.element().struct.field("text")).to_list() == workload.splitter.split_batch(
-            workload.rows()
-        )
-    else:
-        assert found.list.len().to_list() == workload.literal.arrow.count(pa.array(workload.rows())).to_pylist()
+    column = pa.array(workload.rows())
+    call = workload.splitter.arrow.split if contender == "toksplit" else by_hand
+    found = pl.Series(race(call, lambda: column, target=4, size=len(workload.data)))
+    parts = found.list.eval(pl.element().struct.field("text")) if contender == "toksplit" else found
+    assert parts.to_list() == rules_of(workload, contender).split_batch(workload.rows())
 
 
 @contenders("polars")
 def test_arrow_scrub(race, workload, contender):
     def replace(column):
-        return column.str.replace_many(workload.words, "_", leftmost=True)
+        return column.str.replace_many(workload.words, ["_"], leftmost=True)
 
     found = race_on_column(
         race, workload, contender, partial(workload.literal.arrow.scrub, replacement="_"), replace, 2

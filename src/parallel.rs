@@ -1,10 +1,11 @@
 //! Work on several threads. They end with the call, so a forked child inherits no pool.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::Result;
-use crate::split::{SpanColumns, Splitter};
+use crate::split::{Span, SpanColumns, Splitter};
 use crate::text::Unit;
 
 /// The fewest units that repay the start of a thread.
@@ -73,13 +74,24 @@ pub fn spans<U: Unit>(splitter: &Splitter, text: &[U], threads: usize) -> Result
         return spans_of(text);
     }
     let ranges = splitter.independent_ranges(text, count);
-    let shifted = |range: &Range<usize>| {
-        let mut spans = spans_of(&text[range.clone()])?;
-        spans.shift(0, range.start);
-        Ok(spans)
-    };
-    let mut shares = map(&ranges, threads, shifted)?.into_iter();
-    let mut spans = shares.next().unwrap_or_default();
-    shares.for_each(|share| spans.append(&share));
-    Ok(spans)
+    let shares = map(&ranges, threads, |range| spans_of(&text[range.clone()]))?;
+
+    // The joining is shared out too: on dense text it takes a quarter as long as the search.
+    let len = shares.iter().map(|share| share.starts.len()).sum();
+    let mut whole = SpanColumns { starts: vec![0; len], ends: vec![0; len], tokens: vec![0; len] };
+    let (mut starts, mut ends, mut tokens) = (&mut whole.starts[..], &mut whole.ends[..], &mut whole.tokens[..]);
+    let places = Mutex::new(shares.iter().zip(&ranges).filter_map(move |(share, range)| {
+        let len = share.starts.len();
+        let columns = (starts.split_off_mut(..len)?, ends.split_off_mut(..len)?, tokens.split_off_mut(..len)?);
+        Some((share, range.start as i64, columns))
+    }));
+    run(threads.min(share_count(len * size_of::<Span>(), threads)), || {
+        while let Some((share, offset, (starts, ends, tokens))) = places.lock().map_or(None, |mut places| places.next())
+        {
+            starts.iter_mut().zip(&share.starts).for_each(|(slot, start)| *slot = offset + start);
+            ends.iter_mut().zip(&share.ends).for_each(|(slot, end)| *slot = offset + end);
+            tokens.copy_from_slice(&share.tokens);
+        }
+    });
+    Ok(whole)
 }

@@ -1,7 +1,7 @@
 //! The vector search, written once for every level and every kind of unit.
 //!
-//! It takes a chunk through one loop after another: mark, list, descend, compare. None of them branches on the
-//! text, so the processor works on many candidates at once, and their cache misses overlap.
+//! It takes a chunk through one loop after another: mark, list, descend, compare. They seldom branch on the text,
+//! so the processor works on many candidates at once, and their cache misses overlap.
 
 use std::ops::ControlFlow::{self, Continue};
 
@@ -101,8 +101,9 @@ impl Kernel {
 
             found.waste = 0;
             for group in starts.chunks(GROUP) {
-                let leaves = self.descend::<U>(all_bytes, base, group, &mut found.waste);
-                for (&offset, &leaf) in group.iter().zip(&leaves) {
+                let mut links = [self.trie.root(); GROUP];
+                self.descend::<U>(all_bytes, base, group, &mut links, &mut found.waste);
+                for (&offset, &leaf) in group.iter().zip(&links) {
                     let (offset, start) = (usize::from(offset), base + usize::from(offset));
                     if start >= found.cursor {
                         let hit = self.trie.compare::<S, U>(simd, all_bytes, start, leaf, &mut found.waste);
@@ -174,11 +175,10 @@ impl Kernel {
         self.filter.candidates(simd, bytes[at..at + READ].try_into().expect("a block"))
     }
 
-    /// The leaf for each of `offsets` from `base`. They go down the trie together, a level at a time.
+    /// Takes the link of each of `offsets` from the root to a leaf. They go down together, a level at a time.
     #[inline(always)]
-    fn descend<U: Unit>(&self, text: &[u8], base: usize, offsets: &[u16], work: &mut isize) -> [Link; GROUP] {
-        let root = self.trie.root();
-        let (mut links, mut pending) = ([root; GROUP], 0);
+    fn descend<U: Unit>(&self, text: &[u8], base: usize, offsets: &[u16], links: &mut [Link; GROUP], work: &mut isize) {
+        let (root, mut pending) = (self.trie.root(), 0);
         *work += offsets.len() as isize;
         if !root.is_leaf() {
             for (link, &offset) in links.iter_mut().zip(offsets).rev() {
@@ -196,7 +196,6 @@ impl Kernel {
         if self.trie.is_large() {
             self.trie.prefetch(&links[..offsets.len()]);
         }
-        links
     }
 
     #[inline(always)]

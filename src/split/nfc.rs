@@ -11,6 +11,7 @@ use unicode_normalization_alignments::char::{canonical_combining_class, compose,
 use unicode_normalization_alignments::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use super::pass::Rules;
+use crate::narrow::union;
 use crate::search::Pattern;
 use crate::text::{Unit, char_start, chars, first_char};
 use crate::token::Token;
@@ -148,6 +149,10 @@ impl Ranges {
             ranges.iter().fold(false, |any, &[low, high]| any | (low <= unit.code()) & (unit.code() <= high))
         };
         for (index, block) in text.chunks(BLOCK).enumerate() {
+            // ASCII holds no trigger, and is quicker to test for.
+            if union(block) < 0x80 {
+                continue;
+            }
             let mut any = false;
             for unit in block {
                 any |= holds(unit);
