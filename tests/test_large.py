@@ -1,6 +1,8 @@
 """Sizes past 32 bits. Run with `make test-large`."""
 
 import mmap
+import resource
+from functools import partial
 
 import pyarrow as pa
 import pytest
@@ -32,4 +34,9 @@ def test_a_record_past_the_limit(tmp_path, cli):
     with (tmp_path / "huge.jsonl").open("w") as file:
         file.write('{"text": "a"}\n{"text": "')
         file.writelines(["x" * (1 << 20)] * 1030)
-    assert "huge.jsonl:2: this record or line is past the limit of 1 GiB" in cli.fails("scan", "huge.jsonl")
+    for mebibytes, message in [
+        (1600, "this record or line is past the limit of 1 GiB"),
+        (700, "this record does not fit"),
+    ]:
+        cap = partial(resource.setrlimit, resource.RLIMIT_AS, (mebibytes << 20,) * 2)
+        assert f"huge.jsonl:2: {message}" in cli.fails("scan", "huge.jsonl", "--jobs", "2", preexec_fn=cap)

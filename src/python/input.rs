@@ -65,5 +65,7 @@ fn is_ascii(string: &Bound<PyString>) -> PyResult<bool> {
     // SAFETY: the object is a `str`, and `data` has made it ready.
     return Ok(unsafe { pyo3::ffi::PyUnicode_IS_ASCII(string.as_ptr()) } != 0);
     #[cfg(Py_3_14)]
-    return string.call_method0(pyo3::intern!(string.py(), "isascii"))?.is_truthy();
+    // A subclass could answer wrongly. Taking ASCII for Latin-1 is only slower.
+    return Ok(string.is_exact_instance_of::<PyString>()
+        && string.call_method0(pyo3::intern!(string.py(), "isascii"))?.is_truthy()?);
 }

@@ -139,6 +139,13 @@ impl Reader {
 
     fn fill(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
         let mut filled = bytes.len();
+        if bytes.capacity() < filled + BLOCK {
+            // Doubles as usual, but not far past the limit, and running out of memory is an error and no abort.
+            let growth = filled.min(MAX_RECORD.saturating_sub(filled)) + BLOCK;
+            bytes
+                .try_reserve_exact(growth)
+                .map_err(|_| CorpusError::at(self.line, "this record does not fit in memory"))?;
+        }
         bytes.resize(filled + BLOCK, 0);
         while !self.is_drained && filled < bytes.len() {
             match self.source.read(&mut bytes[filled..]) {
