@@ -87,6 +87,10 @@ def test_polars_and_datasets():
     assert_matches_single_calls(SPLITTER, table["text"], ROWS[1:])
 
 
+def test_a_column_of_strings_as_a_batch():
+    assert SPLITTER.split_batch(pa.array(["x<a>"])) == [["x", "<a>"]]
+
+
 def test_threads():
     rows = [row and row + "." * 2000 for row in ROWS] * 300
     for column in (pa.array(rows), pa.chunked_array([rows[:5], rows[5:]]), pl.Series(rows)):

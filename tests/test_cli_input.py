@@ -65,7 +65,9 @@ def test_nested_and_several_fields(cli):
     [split] = cli.records("split", "a.jsonl", *fields)
     assert [message.get("segments") for message in split["messages"]] == [segments(SPLITTER, "<|end|>"), None, None]
     assert split["segments"] == [segments(SPLITTER, tag) for tag in record["tags"]]
-    assert "no record has the field tag" in cli.fails("scan", "a.jsonl", "--field", "text", "--field", "tag")
+    mistyped = cli.fails("scrub", "a.jsonl", "--all", "--field", "text", "--field", "tag", "-o", "out/a.jsonl")
+    assert ("no record has the field tag" in mistyped, "tags[]" in mistyped, cli.files("out")) == (True, True, [])
+    assert cli.report("a.jsonl", "--field", "text", "--field", "text[].text")["counts"] == {"<mask>": 1}
 
 
 @pytest.mark.parametrize("jobs", ["1", "3"])
@@ -109,6 +111,9 @@ def test_unnamed_input_is_text_unless_it_starts_with_a_record(cli):
     assert cli.report("--format", "text", "-", input=LINES.encode())["counts"] == {"<mask>": 1, "<|end|>": 1}
     assert cli.report(input=b"{braces} and then some <|end|>")["counts"] == {"<|end|>": 1}
     assert cli.report()["counts"] == {}
+    assert cli.report(input=b"hello<mask>\n")["examples"][0]["before"] == "hello"
+    cli.write("a.txt", LINES)
+    assert "--format" in cli.fails("scan", "a.txt", "--field", "text")
 
 
 GOOD = '{"text": "a"}\n'
@@ -151,6 +156,7 @@ def test_bad_arguments(cli):
     assert "'<x>' is not in the map" in cli.fails("scan", "--only", "<x>")
     assert "not a field path" in cli.fails("scan", "--field", "a..b")
     assert "--resume needs -o" in cli.fails("split", "--resume")
+    assert "empty" in cli.fails("scan", "")
     assert "--jobs" in cli.fails("split", "--jobs", "0")
     cli.write("map.json", "{")
     assert "map.json: line 1" in cli.fails("tokens")

@@ -134,3 +134,17 @@ def test_a_terminal_gets_a_progress_bar(cli):
     shown = cli.on_terminal("scrub", "a.txt", "--all", "-o", "b.txt")
     assert "B/s]" in shown
     assert shown.endswith("Wrote 1 file to b.txt\n")
+
+
+def test_joined_files_make_no_token(cli):
+    for name, text in {"1.txt": "a<|e", "2.txt": "nd|>\n", "3.txt": "b"}.items():
+        cli.write(name, text)
+    assert cli.output("scrub", "--all", "1.txt", "2.txt", "3.txt") == b"a<|e\nnd|>\nb"
+
+
+def test_links_in_a_folder(cli):
+    cli.write("in/real/a.txt", TEXT)
+    (cli.folder / "in/latest").symlink_to("real")
+    (cli.folder / "in/real/loop").symlink_to("..")
+    cli.output("scrub", "--all", "in", "-o", "out")
+    assert cli.files("out") == ["latest/a.txt", "real/a.txt"]

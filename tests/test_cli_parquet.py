@@ -81,3 +81,35 @@ def test_errors_name_the_file(cli):
     cli.write("a.parquet", (cli.folder / "a.parquet").read_bytes()[:-9])
     assert "a.parquet: " in cli.fails("scrub", "a.parquet", "--all", "-o", "out/b.parquet")
     assert cli.files("out") == []
+
+
+@pytest.mark.parametrize(
+    ("unit", "values"), [("us", [253402214400000000, -62135596800000000]), ("ns", [1, 10**18 + 1])]
+)
+def test_int96_timestamps_survive(unit, values, cli):
+    table = pa.table({"text": ["a", "b"], "when": pa.array(values, pa.timestamp(unit))})
+    write(cli, table, use_deprecated_int96_timestamps=True, store_schema=False)
+    cli.output("scrub", "--all", "a.parquet", "-o", "b.parquet")
+    file = pq.ParquetFile(cli.folder / "b.parquet", coerce_int96_timestamp_unit=unit)
+    assert (file.read(), file.schema.column(1).physical_type) == (table, "INT96")
+
+
+def test_extension_types_and_ordered_dictionaries_survive(cli):
+    text = pa.DictionaryArray.from_arrays([2, 0, 1], ["lo", "lo<mask>", "hi"], ordered=True)
+    table = write(cli, pa.table({"text": text, "key": pa.array([bytes(16)] * 3, pa.uuid())}))
+    clean = result(cli, "scrub", "--all")
+    assert (clean.schema, clean["key"], clean["text"].to_pylist()) == (table.schema, table["key"], ["hi", "lo", "lo"])
+    assert clean["text"].chunk(0).dictionary.to_pylist() == ["lo", "hi"]
+
+
+def test_binary_text_as_json_lines(cli):
+    write(cli, pa.table({"text": [b"a<mask>"]}))
+    assert cli.records("split", "a.parquet") == [{"text": "a<mask>", "segments": segments(SPLITTER, "a<mask>")}]
+    pq.write_table(pa.table({"text": ["a"], "when": pa.array([10**17], pa.timestamp("ms"))}), cli.folder / "a.parquet")
+    assert "a.parquet: " in cli.fails("split", "a.parquet")
+
+
+def test_a_damaged_page_is_refused(cli):
+    write(cli, pa.table({"text": ["healthy"]}), compression="none", write_page_checksum=True)
+    cli.write("a.parquet", (cli.folder / "a.parquet").read_bytes().replace(b"healthy", b"damaged"))
+    assert "checksum" in cli.fails("scan", "a.parquet")

@@ -128,6 +128,8 @@ BAD_FILES = {
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n",
     "HTML": b"\n<!DOCTYPE html><html></html>",
     "no tokens": b'{"hidden_size": 8, "eos_token_id": 2}',
+    "no tokens are": b'{"vocab_size": 8}',
+    "<b>.*id must be": b'{"<a>": 1, "<b>": "2"}',
     "whole vocabulary": json.dumps({str(id): id for id in range(1000)}).encode(),
     "binary": b"\n\x0e\n\x05<unk>\x15\x00\x00\x00\x00\x18\x02",
     "line 1.*not UTF-8": '{"eos_token": "é"}'.encode("cp1252"),

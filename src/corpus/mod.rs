@@ -110,7 +110,9 @@ impl Job<'_> {
                 Ok(output.write(&worker.out, encoder)?)
             }),
         )?;
+        let mut report = Report::merged(workers.into_iter().map(|(_, worker, _)| worker.report));
+        report.ends_within_line = output.ends_within_line();
         output.finish()?;
-        Ok(Report::merged(workers.into_iter().map(|(_, worker, _)| worker.report)))
+        Ok(report)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{CorpusError, Fields, Result};
+use super::{Fields, Result};
 use crate::split::{Span, Splitter};
 use crate::text::char_start;
 
@@ -24,6 +24,8 @@ pub struct Report {
     pub fields_found: u64,
     /// A sample of the fields that the records have instead.
     pub fields_seen: BTreeSet<String>,
+    /// Whether the output has no line break at its end.
+    pub ends_within_line: bool,
     /// The first and the last affected line of each block. A long line may be in several.
     pub(super) line_ranges: Vec<(u64, u64)>,
 }
@@ -78,13 +80,9 @@ impl Report {
         self.fields_seen.len() < MAX_FIELDS_SEEN
     }
 
-    /// Records with none of the wanted fields must not pass as clean.
     pub(super) fn check_fields(&self, fields: &Fields) -> Result<()> {
-        if self.records == 0 || self.fields_found != 0 {
-            return Ok(());
-        }
         let seen: Vec<&str> = self.fields_seen.iter().map(String::as_str).take(MAX_FIELDS_SEEN).collect();
-        Err(CorpusError::Input { line: None, cause: fields.missing(&seen) })
+        if self.records == 0 { Ok(()) } else { Ok(fields.check(self.fields_found, &seen)?) }
     }
 }
 

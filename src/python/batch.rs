@@ -32,6 +32,11 @@ impl<'a, 'py> Batch<'a, 'py> {
                 "texts must be a list of texts, not a mapping. With datasets.map, pass input_columns=\"text\"",
             ));
         }
+        // pyarrow's items would pass for bytes.
+        let texts = &match texts.getattr_opt(pyo3::intern!(texts.py(), "to_pylist"))? {
+            Some(to_list) => to_list.call0()?,
+            None => texts.clone(),
+        };
         Ok(Self { py: texts.py(), splitter, sources: texts.try_iter()?.collect::<PyResult<_>>()? })
     }
 

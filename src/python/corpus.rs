@@ -81,9 +81,10 @@ impl Job {
         self.fields.paths.iter().map(|path| Ok(Fields::steps(path)?)).collect()
     }
 
-    /// The message for a file that has the fields `seen`, but none of the job's.
-    fn missing_fields(&self, seen: Vec<String>) -> String {
-        self.fields.missing(&seen.iter().map(String::as_str).collect::<Vec<_>>())
+    /// Raises unless a file that has the job's fields `found`, and the fields `seen` in all, has what it needs.
+    fn check_fields(&self, found: Vec<String>, seen: Vec<String>) -> PyResult<()> {
+        let found = self.fields.paths.iter().rfold(0, |bits, path| bits << 1 | u64::from(found.contains(path)));
+        Ok(self.fields.check(found, &seen.iter().map(String::as_str).collect::<Vec<_>>())?)
     }
 
     /// Processes one input, and appends to `target`. `None` stands for standard input or output.
@@ -164,14 +165,13 @@ impl Job {
             let [before, written, after] = context;
             (content(token as usize), line, before, written, after)
         });
-        let fields = self.fields.paths.iter().enumerate().filter(|(bit, _)| report.fields_found >> bit & 1 == 1);
 
         let dict = PyDict::new(py);
         dict.set_item("records", report.records)?;
         dict.set_item("affected", report.affected)?;
         dict.set_item("counts", counts.map(|(token, count)| (content(token), count)).into_py_dict(py)?)?;
         dict.set_item("examples", examples.collect::<Vec<_>>())?;
-        dict.set_item("fields", fields.map(|(_, path)| path).collect::<Vec<_>>())?;
+        dict.set_item("ends_within_line", report.ends_within_line)?;
         Ok(dict)
     }
 }

@@ -19,7 +19,7 @@ def writing(target: Path) -> Iterator[Path]:
     if target.exists() and not target.is_file():  # a device or a pipe
         yield target
         return
-    target = target.resolve()
+    target = _resolved(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     # Unique, because a task that Ray took for lost may still be writing.
     partial = target.with_name(f".{target.name[:_NAME_CHARS]}.{os.urandom(6).hex()}.partial")
@@ -38,10 +38,15 @@ def writing(target: Path) -> Iterator[Path]:
 def remove_partial(targets: Iterable[Path]) -> None:
     """Removes what killed runs left of these outputs."""
     folders: dict[Path, set[str]] = {}
-    for target in map(Path.resolve, targets):
+    for target in map(_resolved, targets):
         folders.setdefault(target.parent, set()).add(target.name[:_NAME_CHARS])
     for folder, names in folders.items():
         with suppress(OSError):
             for path in folder.iterdir():
                 if (match := _PARTIAL.fullmatch(path.name)) and match[1] in names:
                     path.unlink(missing_ok=True)
+
+
+def _resolved(target: Path) -> Path:
+    """Unlike `Path.resolve`, this takes a link that leads to itself."""
+    return Path(os.path.realpath(target))

@@ -30,7 +30,11 @@ def run(
         threads = min(fair, math.ceil(unit.size / _BYTES_PER_THREAD) or jobs)
         try:
             job.advance(0)
-            return process(settings, job, unit, threads)
+            report = process(settings, job, unit, threads)
+            # Else the end of this file and the start of the next could make a token.
+            if shares_stdout and report.ends_within_line and unit is not units[-1]:
+                print(flush=True)
+            return report
         except Exception as error:
             errors.append(error)
             job.cancel()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,10 +33,13 @@ class ParquetRun:
     def __init__(self, settings: Settings, job: _core.Job, unit: Unit, threads: int) -> None:
         self.settings, self.job, self.unit, self.threads = settings, job, unit, threads
         self.report = Report()
+        self.data = None if unit.source else pa.py_buffer(sys.stdin.buffer.read())
         with self._reading():
-            source = unit.source or pa.BufferReader(sys.stdin.buffer.read())
-            self.file = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+            self.file = self._open()
             self.fields = self._present_fields()
+            self.int96 = [column.path for column in self.file.schema if column.physical_type == "INT96"]
+            if self.int96 and settings.task != "scan" and not self._fits_nanoseconds():
+                self.file = self._open("us")
 
     def run(self, partial: Path | None, encoding: str) -> Report:
         if self.settings.task == "scan":
@@ -51,8 +55,22 @@ class ParquetRun:
                 raise _core.CorpusError(f"{self.unit.name}: pyarrow cannot write this again: {error}") from error
         else:
             self._write_json_lines(partial, encoding)
-        self.report.fields.update(self.fields)
         return self.report
+
+    def _open(self, int96_unit: str = "ns") -> Any:
+        return pq.ParquetFile(
+            pa.OSFile(os.fsencode(self.unit.source)) if self.unit.source else pa.BufferReader(self.data),
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
+            page_checksum_verification=True,
+        )
+
+    def _fits_nanoseconds(self) -> bool:
+        """pyarrow silently wraps Spark's timestamps outside the years 1677 to 2262, such as 9999-12-31."""
+        columns = list({path.partition(".")[0] for path in self.int96})
+        fine, coarse = (self._open(unit).iter_batches(columns=columns) for unit in ("ns", "us"))
+        return all(ns.cast(us.schema, safe=False).equals(us) for ns, us in zip(fine, coarse, strict=True))
 
     def _present_fields(self) -> dict[str, nested.Steps]:
         record = pa.struct(self.file.schema_arrow)
@@ -66,8 +84,7 @@ class ParquetRun:
             except TypeError:
                 raise ValueError(f"the field {path} should be text, but it is {kind}") from None
             fields[path] = steps
-        if not fields:
-            raise ValueError(self.job.missing_fields(list(nested.leaf_paths(record))))
+        self.job.check_fields(list(fields), list(nested.leaf_paths(record)))
         return fields
 
     def _batches(self, columns: list[Any] | None = None) -> Iterator[Any]:
@@ -97,11 +114,17 @@ class ParquetRun:
     def _rewrite(self, partial: Path | None) -> None:
         metadata, original = self.file.metadata, self.file.schema_arrow
         codec = metadata.row_group(0).column(0).compression if metadata.num_row_groups else "SNAPPY"
-        schema = pa.schema(list(self._changed(pa.array([], pa.struct(original))).type), original.metadata)
+        schema = pa.schema(list(self._changed(pa.nulls(0, pa.struct(original))).type), original.metadata)
+        # The choice of INT96 is for all timestamps at once.
+        has_int64 = any(column.logical_type.type == "TIMESTAMP" for column in self.file.schema)
+        options = {
+            "compression": _CODECS.get(codec, codec),
+            "use_deprecated_int96_timestamps": bool(self.int96) and not has_int64,
+        }
         # pyarrow removes a path that it fails to write, and this one may be a device.
         with (
             open(partial or sys.stdout.fileno(), "wb", closefd=bool(partial)) as file,
-            pq.ParquetWriter(file, schema, compression=_CODECS.get(codec, codec)) as writer,
+            pq.ParquetWriter(file, schema, **options) as writer,
         ):
             for records in self._batches():
                 writer.write_batch(pa.RecordBatch.from_arrays(self._changed(records).flatten(), schema=schema))
@@ -112,8 +135,12 @@ class ParquetRun:
         def scrub(array: Any) -> Any:
             if pa.types.is_null(array.type):
                 return array
-            clean = calls.scrub(_texts(array), settings.replacement, force=settings.force, threads=self.threads)
-            return clean.cast(array.type)
+            if not pa.types.is_dictionary(array.type):
+                return calls.scrub(array, settings.replacement, force=settings.force, threads=self.threads)
+            # The entries keep their order, but two may become one.
+            entries = scrub(array.dictionary).dictionary_encode()
+            indices = entries.indices.take(array.indices).cast(array.type.index_type)
+            return pa.DictionaryArray.from_arrays(indices, entries.dictionary, ordered=array.type.ordered)
 
         def split(array: Any) -> Any:
             # pyarrow cannot write views inside a list.
@@ -134,7 +161,11 @@ class ParquetRun:
 
         write("")  # an archive of no records still needs its frame
         for records in self._batches():
-            write("\n".join(json.dumps(row, ensure_ascii=False, default=_as_text) for row in records.to_pylist()))
+            with self._reading():
+                for steps in self.fields.values():
+                    records = nested.replace(records, steps, lambda array: _texts(array).cast(pa.large_string()))
+                rows = records.to_pylist()
+            write("\n".join(json.dumps(row, ensure_ascii=False, default=_as_text) for row in rows))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -143,7 +174,7 @@ class ParquetRun:
             yield
         except InterruptedError:
             raise
-        except (ValueError, OSError, pa.ArrowException) as error:
+        except (ValueError, OverflowError, OSError, pa.ArrowException) as error:
             raise _core.CorpusError(f"{self.unit.name}: {error}") from error
 
 

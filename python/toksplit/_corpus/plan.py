@@ -41,12 +41,14 @@ def named_format(path: Path) -> str | None:
     if path.suffix.lower() in _OTHER_ARCHIVES:
         raise ValueError(f"{path}: of all archives, only gzip and zstd are supported")
     # Notepad adds .txt to any name.
-    if path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() in (".json", ".jsonl"):
+    if path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return None
     return _FORMATS.get(path.suffix.lower())
 
 
 def list_inputs(names: list[str], format: str | None, output: str | None) -> list[Unit]:
+    if "" in names:
+        raise ValueError("a FILE is an empty string")
     units = []
     for name in names:
         if name == "-":
@@ -87,7 +89,8 @@ def assign_targets(units: list[Unit], names: list[str], output: str, task: str) 
 
 def check_inputs_survive(units: list[Unit], map_name: str, targets: list[Path | None]) -> None:
     """Compares the files themselves, whatever links or redirections lead to them."""
-    inputs = {_identity(unit.source or 0): unit.name for unit in units} | {_identity(Path(map_name)): map_name}
+    inputs = {_identity(unit.source or 0): unit.name for unit in units}
+    inputs |= {_identity(path): str(path) for path in (Path(map_name), *Path(map_name).glob("*token*.json"))}
     for target in targets:
         if (identity := _identity(target or 1)) and identity in inputs:
             raise ValueError(f"{inputs[identity]}: the output would overwrite this input")
@@ -101,16 +104,16 @@ def _identity(file: Path | int) -> tuple[int, int] | None:
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
-def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
-    """The files in order, through links, and without hidden ones or the folders in `visited`."""
-    visited.add(os.path.realpath(folder))
+def _walk(folder: Path, barred: set[str]) -> Iterator[Path]:
+    """The files in order, through links, and without hidden ones or the folders in `barred`."""
+    barred = barred | {os.path.realpath(folder)}
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
         if not path.is_dir():
             yield path
-        elif os.path.realpath(path) not in visited:
-            yield from _walk(path, visited)
+        elif os.path.realpath(path) not in barred:
+            yield from _walk(path, barred)
 
 
 def _renamed(unit: Unit, target: Path, task: str) -> Path:

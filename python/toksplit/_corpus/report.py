@@ -24,8 +24,8 @@ class Report:
         self.affected = 0
         self.counts: Counter[str] = Counter()
         self.examples: dict[str, list[Example]] = {}
-        self.fields: set[str] = set()
-        """The wanted fields that some record has."""
+        self.ends_within_line = False
+        """Whether a file's output has no line break at its end."""
 
     @classmethod
     def of(cls, file: str, found: dict[str, Any]) -> Report:
@@ -33,7 +33,7 @@ class Report:
         report = cls()
         report.records, report.affected = found["records"], found["affected"]
         report.counts.update(found["counts"])
-        report.fields.update(found["fields"])
+        report.ends_within_line = found["ends_within_line"]
         for token, *place in found["examples"]:
             report.examples.setdefault(token, []).append(Example(token, file, *place))
         return report
@@ -43,6 +43,5 @@ class Report:
         self.records += later.records
         self.affected += later.affected
         self.counts.update(later.counts)
-        self.fields |= later.fields
         for token, examples in later.examples.items():
             self.examples[token] = (self.examples.get(token, []) + examples)[:_EXAMPLES_PER_TOKEN]

@@ -61,9 +61,9 @@ class MapFile:
         self._expect(content, dict, "the file")
         if not isinstance(content.get("added_tokens", 0), int):
             return self._read_tokenizer
-        if any(key.endswith("_token_id") for key in content) or not _holds_ids(content):
+        if not _holds_ids(content):
             return self._read_config
-        ids = set(content.values())
+        ids = {id for id in content.values() if isinstance(id, int)}
         if ids.issuperset(range(_SMALLEST_VOCABULARY)):
             self._fail("this is a whole vocabulary, not a map of added tokens. Pass tokenizer.json, or its folder")
         return self._read_ids
@@ -134,4 +134,8 @@ def _starts_with_str(row: list[Any]) -> bool:
 
 
 def _holds_ids(content: dict[str, Any]) -> bool:
-    return all(type(id) is int for id in content.values())
+    """Tells a map from content to id, even one with a bad entry, from a file of settings."""
+    numbers = [type(id) is int for id in content.values()]
+    if len(content) < _SMALLEST_VOCABULARY and any(key.endswith(("_token_id", "_size")) for key in content):
+        return False
+    return all(numbers) or (any(numbers) and not any(map(str.isidentifier, content)))

@@ -24,8 +24,8 @@ def tokens(arguments: Namespace) -> tuple[int, str]:
 
 def scan(arguments: Namespace) -> tuple[int, str]:
     settings = _settings(arguments, "scan")
-    units = plan.list_inputs(arguments.files or ["-"], arguments.format, None)
-    target = Path(arguments.output) if arguments.output else None
+    units = _inputs(arguments)
+    target = Path(arguments.output) if _output(arguments) else None
     if target:
         plan.check_inputs_survive(units, arguments.map, [target])
         if plan.compression(target) or target.is_dir():
@@ -74,13 +74,21 @@ def _settings(arguments: Namespace, task: str) -> Settings:
     return Settings(splitter, task, list(dict.fromkeys(arguments.field or ["text"])))
 
 
+def _inputs(arguments: Namespace) -> list[Unit]:
+    units = plan.list_inputs(arguments.files or ["-"], arguments.format, _output(arguments))
+    if arguments.field and not arguments.format:
+        # Records are expected, so a .txt file that starts with one must not pass as text.
+        return [unit._replace(format=None) if unit.format == "text" else unit for unit in units]
+    return units
+
+
 def _output(arguments: Namespace) -> str | None:
     return None if arguments.output == "-" else arguments.output or None
 
 
 def _write(arguments: Namespace, settings: Settings) -> tuple[int, str]:
     names, output = arguments.files or ["-"], _output(arguments)
-    units = plan.list_inputs(names, arguments.format, output)
+    units = _inputs(arguments)
     if output:
         units = plan.assign_targets(units, names, output, settings.task)
     elif arguments.resume:
@@ -93,7 +101,7 @@ def _write(arguments: Namespace, settings: Settings) -> tuple[int, str]:
     pending = [unit for unit in units if not (arguments.resume and unit.target and unit.target.is_file())]
     atomic.remove_partial(targets)
     try:
-        _run(arguments, settings, pending, is_whole=len(pending) == len(units))
+        _run(arguments, settings, pending)
     finally:
         atomic.remove_partial(targets)
     if output and sys.stderr.isatty():
@@ -101,7 +109,7 @@ def _write(arguments: Namespace, settings: Settings) -> tuple[int, str]:
     return 0, ""
 
 
-def _run(arguments: Namespace, settings: Settings, units: list[Unit], is_whole: bool = True) -> Report:
+def _run(arguments: Namespace, settings: Settings, units: list[Unit]) -> Report:
     total = Report()
     with progress_bar(units, writes_stdout=settings.task != "scan" and not _output(arguments)) as show:
         if arguments.ray:
@@ -113,9 +121,6 @@ def _run(arguments: Namespace, settings: Settings, units: list[Unit], is_whole: 
         with closing(reports):
             for report in reports:
                 total.add(report)
-    # A file is checked for having any of the fields. A mistyped one among several shows only here.
-    if is_whole and total.fields and (absent := [field for field in settings.fields if field not in total.fields]):
-        raise ValueError(f"no record has the field {' or '.join(absent)}. Found: {', '.join(sorted(total.fields))}")
     return total
 
 

@@ -69,6 +69,7 @@ type Destination<'a> = Box<dyn Write + Send + 'a>;
 pub struct Output<'a> {
     encoding: Encoding,
     writer: Writer<'a>,
+    ends_within_line: bool,
 }
 
 enum Writer<'a> {
@@ -93,15 +94,21 @@ impl<'a> Output<'a> {
                 Writer::Zstd(encoder)
             }
         };
-        Ok(Self { encoding, writer })
+        Ok(Self { encoding, writer, ends_within_line: false })
     }
 
     pub fn encoding(&self) -> Encoding {
         self.encoding
     }
 
+    /// Whether uncompressed output has no line break at its end.
+    pub fn ends_within_line(&self) -> bool {
+        self.ends_within_line
+    }
+
     /// Takes the block that `encoder` encoded last.
     pub fn write(&mut self, block: &[u8], encoder: &Encoder) -> io::Result<()> {
+        self.ends_within_line = block.last().map_or(self.ends_within_line, |&last| last != b'\n');
         match &mut self.writer {
             Writer::Direct(destination) => destination.write_all(block).and_then(|()| destination.flush()),
             Writer::Gzip(destination, checksum) => {

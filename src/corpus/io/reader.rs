@@ -34,7 +34,8 @@ impl Block {
     }
 
     pub fn utf8(&self) -> Result<&str> {
-        const CAUSE: &str = "this is not valid UTF-8. It is binary, or text in another encoding: convert it first";
+        const CAUSE: &str =
+            "this is not valid UTF-8. It is binary, or text in another encoding. For Parquet, pass --format parquet";
         // Nearly all that starts with a zero byte is binary, or UTF-16 that would pass for UTF-8 and hide its tokens.
         if self.offset == 0 && self.bytes.iter().take(2).any(|&byte| byte == 0) {
             return Err(self.error_at(0, CAUSE));

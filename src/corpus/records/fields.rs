@@ -50,10 +50,17 @@ impl Fields {
         Ok(steps)
     }
 
-    /// The message for a file that has the fields `seen`, but none of these.
-    pub fn missing(&self, seen: &[&str]) -> String {
+    /// A file without one of the fields must not pass as clean. `found` has a bit for each that it has.
+    pub fn check(&self, found: u64, seen: &[&str]) -> Result<()> {
+        // Paths such as `content` and `content[].text` are two forms of one field.
+        let extends = |long: &str, short: &str| {
+            long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let present = || self.paths.iter().enumerate().filter(|(bit, _)| found >> bit & 1 == 1).map(|(_, path)| path);
+        let is_absent = |path: &&String| !present().any(|other| extends(path, other) || extends(other, path));
+        let Some(path) = self.paths.iter().find(is_absent) else { return Ok(()) };
         let seen = if seen.is_empty() { "none".into() } else { seen.join(", ") };
-        format!("no record has the field {}. Choose with --field. Fields seen: {seen}", self.paths.join(" or "))
+        Err(Error::Input(format!("no record has the field {path}. Choose with --field. Fields seen: {seen}")))
     }
 }
 

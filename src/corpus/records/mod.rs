@@ -29,7 +29,7 @@ impl Records<'_> {
         walked.map_err(|Fault { at, cause }| block.error_at(at, cause))?;
         if is_scrub {
             walk.copy_until(block.bytes.len());
-            // Else the next file's first record could end up on this line.
+            // So that the outputs of JSON Lines can be joined.
             if self.is_lines && block.bytes.last().is_some_and(|&last| last != b'\n') {
                 worker.out.push(b'\n');
             }

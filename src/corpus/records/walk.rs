@@ -14,7 +14,7 @@ use crate::json::{Scanner, SyntaxError, write_string};
 use crate::split::for_each_part;
 use crate::text::CharOffsets;
 
-/// How many records of a block show their fields, for the message that none has the wanted one.
+/// How many records of a block show their fields, for the message that none has a wanted one.
 const SAMPLED_RECORDS: usize = 16;
 
 /// What is wrong at a byte of the block.
@@ -69,7 +69,9 @@ impl<'a, 'w> Walk<'a, 'w> {
         let report = &mut self.worker.report;
         report.records += 1;
         report.affected += u64::from(std::mem::take(&mut self.is_affected));
-        if report.fields_found == 0 && self.sampled < SAMPLED_RECORDS {
+        if (report.fields_found.count_ones() as usize) < self.worker.job.fields.paths.len()
+            && self.sampled < SAMPLED_RECORDS
+        {
             self.sampled += 1;
             sample_fields(&mut Scanner::new(&self.block.bytes, start), "", report)?;
         }

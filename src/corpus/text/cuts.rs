@@ -36,7 +36,9 @@ impl<'a> Cuts<'a> {
     /// A cut near the end of `text`, from `from` on. That after the last line break is best for the examples.
     pub fn last(&self, text: &[u8], from: usize) -> Option<usize> {
         let line_start = memchr::memrchr(b'\n', &text[from..]).map(|at| from + at + 1);
-        let anywhere = (from.max(1)..whole_chars(text).len()).rev().filter(|&at| char_start(text, at) == at);
+        // A pipe's first bytes come alone, and an example should not lose them.
+        let first = if self.is_removing { 1 } else { 8 };
+        let anywhere = (from.max(first)..whole_chars(text).len()).rev().filter(|&at| char_start(text, at) == at);
         line_start.into_iter().chain(anywhere).find(|&at| self.is_safe(text[at - 1], text.get(at).copied()))
     }
 
