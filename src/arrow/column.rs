@@ -11,8 +11,8 @@ use arrow_schema::{ArrowError, DataType};
 use crate::error::Result;
 use crate::parallel;
 
-/// Searching one run then brings the next into the cache, for the pass that counts its characters.
-const RUN_BYTES: usize = crate::search::LOOKAHEAD_BYTES;
+/// A run stays in the cache, for the two passes that count its characters and search it.
+const RUN_BYTES: usize = 1 << 15;
 /// A view holds a text this short itself.
 const MAX_INLINE_BYTES: usize = 12;
 

@@ -19,7 +19,7 @@ use crate::vector::prefetch;
 const BLOCKS: usize = 64;
 const CHUNK: usize = BLOCKS * BLOCK;
 /// How far ahead of the search memory is asked for.
-pub const LOOKAHEAD_BYTES: usize = 1 << 14;
+const LOOKAHEAD_BYTES: usize = 1 << 14;
 /// The starts that are listed at a time, wanted or not.
 const STRIDE: usize = 4;
 const MAX_RUNS: usize = CHUNK / 2 + STRIDE;

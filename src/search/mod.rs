@@ -17,7 +17,6 @@ use crate::text::{End, Unit, codes};
 use crate::vector::{Level, vectorize};
 use automaton::Automaton;
 use kernel::Kernel;
-pub use kernel::LOOKAHEAD_BYTES;
 
 /// How far the automaton runs before the kernel is tried again, in units.
 const DETOUR: usize = 1 << 16;
