@@ -55,11 +55,7 @@ class Command:
 
     def on_terminal(self, *arguments, **options):
         """All that the command shows."""
-        import termios
-
         ours, theirs = os.openpty()
-        if hasattr(termios, "tcsetwinsize"):
-            termios.tcsetwinsize(theirs, (24, 100))
         shown = b""
         with self.start(*arguments, stdout=theirs, stderr=theirs, **options), open(ours, "rb", 0) as terminal:
             os.close(theirs)

@@ -30,6 +30,18 @@ def parts_around(text, spans):
     return [part for part in (*parts, text[at:]) if part]
 
 
+def segments(splitter, text):
+    """The rows that `arrow.split` and the command line should give."""
+    rows, at = [], 0
+    for start, end, token in [*splitter.spans(text), (len(text), None, None)]:
+        rows += [{"text": text[at:start], "is_token": False, "id": None, "start": at, "end": start}] * (at < start)
+        if token:
+            content = token.encode() if isinstance(text, bytes) else token
+            rows.append({"text": content, "is_token": True, "id": token.id, "start": start, "end": end})
+        at = end
+    return rows
+
+
 def in_bytes(text, spans):
     def size(at):
         return len(text[:at].encode("utf-8", "surrogatepass"))

@@ -3,25 +3,15 @@
 import random
 
 import datasets
-import polars as pl
 import pyarrow as pa
 import pytest
+from support import segments
 from toksplit import Splitter, Token
 
 SPLITTER = Splitter([Token("<a>", id=4), Token("<界>", lstrip=True, rstrip=True)])
 ROWS = ["skipped", "é <界> x<a>", None, "", "no token, and too long to be inlined", "<a><a>", "😀<<a>a>" * 40]
+LONG_ROWS = [row and row + "." * 2000 for row in ROWS] * 300
 TYPES = [pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view()]
-
-
-def segments(splitter, text):
-    rows, at = [], 0
-    for start, end, token in [*splitter.spans(text), (len(text), None, None)]:
-        rows += [{"text": text[at:start], "is_token": False, "id": None, "start": at, "end": start}] * (at < start)
-        if token:
-            content = token.encode() if isinstance(text, bytes) else token
-            rows.append({"text": content, "is_token": True, "id": token.id, "start": start, "end": end})
-        at = end
-    return rows
 
 
 def assert_matches_single_calls(splitter, column, rows, **options):
@@ -36,7 +26,7 @@ def assert_matches_single_calls(splitter, column, rows, **options):
         lambda text: splitter.scrub(text, "é"): splitter.arrow.scrub(column, "é", **options),
     }
     for single, result in results.items():
-        if isinstance(column, pl.Series):
+        if not isinstance(column, pa.Array | pa.ChunkedArray):
             assert result.name == column.name
             result = result.to_arrow()
         else:
@@ -80,9 +70,16 @@ def test_random_rows(tokens, kind, simd):
     assert splitter.arrow.split(pa.array(rows, kind)).to_pylist() == [segments(splitter, row) for row in rows]
 
 
-def test_polars_and_datasets():
+def test_polars():
+    pl = pytest.importorskip("polars")
     series = pl.concat([pl.Series("text", ROWS), pl.Series("text", ROWS)], rechunk=False)[1:]
     assert_matches_single_calls(SPLITTER, series, series.to_list())
+    assert_matches_single_calls(SPLITTER, pl.Series(LONG_ROWS), LONG_ROWS, threads=2)
+    with pytest.raises(TypeError, match="Float64"):
+        SPLITTER.arrow.spans(pl.Series([1.5]))
+
+
+def test_datasets():
     table = datasets.Dataset.from_dict({"text": ROWS}).with_format("arrow")[1:]
     assert_matches_single_calls(SPLITTER, table["text"], ROWS[1:])
 
@@ -92,9 +89,8 @@ def test_a_column_of_strings_as_a_batch():
 
 
 def test_threads():
-    rows = [row and row + "." * 2000 for row in ROWS] * 300
-    for column in (pa.array(rows), pa.chunked_array([rows[:5], rows[5:]]), pl.Series(rows)):
-        assert_matches_single_calls(SPLITTER, column, rows, threads=2)
+    for column in (pa.array(LONG_ROWS), pa.chunked_array([LONG_ROWS[:5], LONG_ROWS[5:]])):
+        assert_matches_single_calls(SPLITTER, column, LONG_ROWS, threads=2)
 
 
 def test_a_normalizer():
@@ -108,7 +104,6 @@ def test_a_normalizer():
         (pa.array([1]), "int64"),
         (pa.array([["a"]]), "list<item: string>"),
         (pa.array(["a"]).dictionary_encode(), "dictionary"),
-        (pl.Series([1.5]), "Float64"),
         (pa.table({"a": ["b"]}), "Table"),
         (["a"], "list"),
     ],

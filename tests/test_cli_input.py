@@ -7,7 +7,7 @@ import random
 import pytest
 import zstandard
 from command import TOKENS
-from test_arrow import segments
+from support import segments
 from toksplit import Splitter
 
 SPLITTER = Splitter(TOKENS)

@@ -6,7 +6,7 @@ import decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from test_arrow import segments
+from support import segments
 from test_cli_input import SPLITTER
 
 TEXTS = ["a<|end|>", None, "plain", "é <mask> <|end|>"]

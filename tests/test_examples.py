@@ -28,6 +28,7 @@ def test_datasets():
 
 
 def test_polars():
+    pytest.importorskip("polars")
     assert example("polars_columns.py") == [
         "[('<|im_start|>hi<|im_end|>', 2, 'hi'), ('plain', 0, 'plain'), (None, None, None)]",
         "[('<|im_start|>', True, 1, 0, 12), ('hi', False, None, 12, 14), ('<|im_end|>', True, 2, 14, 24)]",

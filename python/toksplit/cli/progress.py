@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,9 @@ def progress_bar(units: list[Unit], writes_stdout: bool) -> Iterator[Callable[[i
     from tqdm import tqdm
 
     total = sum(unit.size for unit in units) if all(unit.source for unit in units) else None
-    with tqdm(total=total, unit="B", unit_scale=True, leave=False, dynamic_ncols=True) as bar:
+    # Some terminals report a size of 0, at which tqdm would draw nothing.
+    columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False, ncols=columns - 1, nrows=2) as bar:
 
         def show(done: int) -> None:
             bar.update(done - bar.n)
