@@ -4,46 +4,63 @@ use std::mem::MaybeUninit;
 
 use crate::text::Unit;
 
-/// Evaluates `$body` with the constant `$window` as large as `$len` allows.
-macro_rules! by_length {
-    ($len:expr, $window:ident => $body:expr) => {
-        by_length!(@arms $len, $window, $body, 64.. => 64, 16.. => 16, 4.. => 4, _ => 1)
-    };
-    (@arms $len:expr, $window:ident, $body:expr, $($lengths:pat => $size:literal),*) => {
-        match $len {$($lengths => {
-            const $window: usize = $size;
-            $body
-        })*}
-    };
-}
-
 /// Every bit that is set in some unit.
 #[inline(always)]
 pub fn union<U: Unit>(units: &[U]) -> u32 {
-    let or = |a: U, b: U| U::truncate(a.code() | b.code());
-    by_length!(units.len(), N => {
-        let mut lanes = [U::zeroed(); N];
-        for_each_window::<N>(units.len(), #[inline(always)] |at| {
-            let window = &units[at..][..N];
-            for lane in 0..N { lanes[lane] = or(lanes[lane], window[lane]); }
-        });
-        let mut bits = U::zeroed();
-        for lane in lanes {
-            bits = or(bits, lane);
-        }
-        bits.code()
-    })
+    match units.len() {
+        64.. => union_by::<U, 64>(units),
+        16.. => union_by::<U, 16>(units),
+        4.. => union_by::<U, 4>(units),
+        _ => union_by::<U, 1>(units),
+    }
 }
 
 /// Writes the low bits of each unit to the slot at its place.
 #[inline(always)]
 pub fn narrow<U: Unit, Narrow: Unit>(units: &[U], slots: &mut [MaybeUninit<Narrow>]) {
-    by_length!(units.len(), N => for_each_window::<N>(units.len(), #[inline(always)] |at| {
-        let window: [U; N] = *units[at..].first_chunk().expect("a window");
-        let mut narrowed = [Narrow::zeroed(); N];
-        for lane in 0..N { narrowed[lane] = Narrow::truncate(window[lane].code()); }
-        slots[at..][..N].write_copy_of_slice(&narrowed);
-    }));
+    match units.len() {
+        64.. => narrow_by::<U, Narrow, 64>(units, slots),
+        16.. => narrow_by::<U, Narrow, 16>(units, slots),
+        4.. => narrow_by::<U, Narrow, 4>(units, slots),
+        _ => narrow_by::<U, Narrow, 1>(units, slots),
+    }
+}
+
+#[inline(always)]
+fn union_by<U: Unit, const N: usize>(units: &[U]) -> u32 {
+    let or = |a: U, b: U| U::truncate(a.code() | b.code());
+    let mut lanes = [U::zeroed(); N];
+    for_each_window::<N>(
+        units.len(),
+        #[inline(always)]
+        |at| {
+            for (lane, &unit) in lanes.iter_mut().zip(&units[at..][..N]) {
+                *lane = or(*lane, unit);
+            }
+        },
+    );
+    // A `fold` here is not inlined, and so not vectorised.
+    let mut bits = U::zeroed();
+    for lane in lanes {
+        bits = or(bits, lane);
+    }
+    bits.code()
+}
+
+#[inline(always)]
+fn narrow_by<U: Unit, Narrow: Unit, const N: usize>(units: &[U], slots: &mut [MaybeUninit<Narrow>]) {
+    for_each_window::<N>(
+        units.len(),
+        #[inline(always)]
+        |at| {
+            let window: [U; N] = *units[at..].first_chunk().expect("a window");
+            let mut narrowed = [Narrow::zeroed(); N];
+            for (lane, unit) in narrowed.iter_mut().zip(&window) {
+                *lane = Narrow::truncate(unit.code());
+            }
+            slots[at..][..N].write_copy_of_slice(&narrowed);
+        },
+    );
 }
 
 /// Covers `len` units with windows of `N`. The last overlaps the one before, so no slow loop is left for the rest.

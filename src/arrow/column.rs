@@ -29,6 +29,8 @@ enum Chunk {
     View(GenericByteViewArray<BinaryViewType>),
 }
 
+type VisitRun<'a> = dyn FnMut(&[u8], &[usize]) -> Result<()> + 'a;
+
 /// Some rows of one chunk: the work for one thread at a time.
 pub struct Rows<'a> {
     chunk: &'a Chunk,
@@ -120,11 +122,7 @@ impl Rows<'_> {
 
     /// `locate` gives the buffer that holds a row, and the row.
     #[inline(always)]
-    fn runs<'b>(
-        &self,
-        locate: impl Fn(usize) -> (&'b [u8], &'b [u8]),
-        visit: &mut dyn FnMut(&[u8], &[usize]) -> Result<()>,
-    ) -> Result<()> {
+    fn runs<'b>(&self, locate: impl Fn(usize) -> (&'b [u8], &'b [u8]), visit: &mut VisitRun) -> Result<()> {
         let nulls = self.chunk.array().nulls();
         let (mut buffer, mut start, mut len): (&[u8], _, _) = (&[], 0, 0);
         let mut ends = Vec::new();

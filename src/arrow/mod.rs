@@ -107,6 +107,7 @@ pub fn scrub(
 /// Positions are in code points if `counts_chars`, and else in bytes.
 fn find(splitter: &Splitter, rows: &Rows, counts_chars: bool) -> Result<RowSpans> {
     let (mut found, mut index, level) = (RowSpans::default(), CharIndex::default(), splitter.level());
+    found.totals.reserve_exact(rows.texts().len());
     rows.for_each_run(|text, ends| match index.of(level, if counts_chars { text } else { &[] }) {
         // For the instruction that counts bits.
         Some(code_points) => vectorize!(level, found.add(splitter, text, ends, &code_points)),

@@ -27,7 +27,7 @@ pub struct ArrowColumn(pub TextColumn);
 impl ArrowColumn {
     #[new]
     fn new(column: &Bound<PyAny>) -> PyResult<Self> {
-        let imported = if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
+        let imported = if let Some(export) = column.getattr_opt(pyo3::intern!(column.py(), "__arrow_c_array__"))? {
             let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
             let (schema, array) = (schema.pointer_checked(Some(SCHEMA))?, array.pointer_checked(Some(ARRAY))?);
             // SAFETY: by the interface, capsules with these names hold these structs, and the consumer may take them.

@@ -80,7 +80,7 @@ impl Kernel {
 
         let mut narrowed = Scratch::<u8, { CHUNK + PREFIX - 1 }>::new();
         let (mut starts, mut matches) = (Scratch::new(), Scratch::new());
-        let mut masks = [0; BLOCKS];
+        let (mut masks, mut is_first) = ([0; BLOCKS], true);
         let mut found = Found { matches: matches.list(), cursor: from + padding, padding, waste: 0 };
         loop {
             // Aligned loads are faster, but in a short text they may cost a block more.
@@ -99,7 +99,7 @@ impl Kernel {
             let mut starts = starts.list();
             let has_long_runs = list_runs(&masks, marked, &mut starts);
 
-            found.waste = 0;
+            found.waste = MATCH_CREDIT * found.matches.len() as isize;
             for group in starts.chunks(GROUP) {
                 let mut links = [self.trie.root(); GROUP];
                 self.descend::<U>(all_bytes, base, group, &mut links, &mut found.waste);
@@ -128,7 +128,11 @@ impl Kernel {
             if base + chunk.len() == text.len() || found.cursor == text.len() {
                 break;
             }
-            found.flush(report)?;
+            // The caller may want only the first match. The others wait for a full batch.
+            if is_first && !found.matches.is_empty() {
+                is_first = false;
+                found.flush(report)?;
+            }
         }
         // Too near the end for the filter, but a short pattern may still fit.
         while found.cursor + min_len <= text.len() {
@@ -148,17 +152,20 @@ impl Kernel {
         let mut marked = u64::from(masks[whole] != 0);
 
         let Some(gate) = self.filter.gate else {
-            for block in 0..whole {
+            for (block, mask) in masks[..whole].iter_mut().enumerate() {
                 prefetch_ahead(source, block);
-                masks[block] = self.candidates(simd, bytes, block * BLOCK);
+                *mask = self.candidates(simd, bytes, block * BLOCK);
             }
             return masks[..whole].iter().rfold(marked, |marked, &mask| marked << 1 | u64::from(mask != 0));
         };
-        let mut gated = 0;
-        for (block, bytes) in bytes[..whole * BLOCK].as_chunks::<BLOCK>().0.iter().enumerate() {
-            prefetch_ahead(source, block);
-            gated |= u64::from(load(simd, bytes).simd_eq(gate.byte).any_true()) << block;
+        // Eight at a time, so that the loop unrolls.
+        let (groups, rest) = bytes.as_chunks::<BLOCK>().0.as_chunks::<8>();
+        let mut gated =
+            holding(simd, gate.byte, rest, &source[groups.len() * 8 * BLOCK..]).unbounded_shl(8 * groups.len() as u32);
+        for (index, group) in groups.iter().enumerate() {
+            gated |= holding(simd, gate.byte, group, &source[index * 8 * BLOCK..]) << (8 * index);
         }
+        gated &= (1 << whole) - 1;
         if !gate.is_first {
             gated |= (gated | 1 << whole) >> 1;
         }
@@ -210,6 +217,17 @@ impl Kernel {
         let hit = self.trie.longest::<S, U>(simd, text, found.cursor, &mut found.waste);
         found.take(found.cursor, hit, report)
     }
+}
+
+/// A bit for each block that holds `byte`. `source` is the text that the blocks stand for.
+#[inline(always)]
+fn holding<S: Simd, U>(simd: S, byte: u8, blocks: &[[u8; BLOCK]], source: &[U]) -> u64 {
+    let mut bits = 0;
+    for (index, block) in blocks.iter().enumerate() {
+        prefetch_ahead(source, index);
+        bits |= u64::from(load(simd, block).simd_eq(byte).any_true()) << index;
+    }
+    bits
 }
 
 /// Asks for a block further on, so that it arrives while this chunk is worked on.
