@@ -1,11 +1,10 @@
 //! Work on several threads. They end with the call, so a forked child inherits no pool.
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::Result;
-use crate::split::{Span, SpanColumns, Splitter};
+use crate::split::{SpanColumns, Splitter};
 use crate::text::Unit;
 
 /// The fewest units that repay the start of a thread.
@@ -69,29 +68,19 @@ pub fn spans<U: Unit>(splitter: &Splitter, text: &[U], threads: usize) -> Result
         let mut spans = SpanColumns::default();
         splitter.split(text, &mut spans).map(|()| spans)
     };
-    let count = share_count(text.len(), threads);
+    // All shares but the first are copied afterwards, so they are few.
+    let count = share_count(text.len(), threads).min(threads);
     if count == 1 {
         return spans_of(text);
     }
     let ranges = splitter.independent_ranges(text, count);
-    let shares = map(&ranges, threads, |range| spans_of(&text[range.clone()]))?;
-
-    // The joining is shared out too: on dense text it takes a quarter as long as the search.
-    let len = shares.iter().map(|share| share.starts.len()).sum();
-    let mut whole = SpanColumns { starts: vec![0; len], ends: vec![0; len], tokens: vec![0; len] };
-    let (mut starts, mut ends, mut tokens) = (&mut whole.starts[..], &mut whole.ends[..], &mut whole.tokens[..]);
-    let places = Mutex::new(shares.iter().zip(&ranges).filter_map(move |(share, range)| {
-        let len = share.starts.len();
-        let columns = (starts.split_off_mut(..len)?, ends.split_off_mut(..len)?, tokens.split_off_mut(..len)?);
-        Some((share, range.start as i64, columns))
-    }));
-    run(threads.min(share_count(len * size_of::<Span>(), threads)), || {
-        while let Some((share, offset, (starts, ends, tokens))) = places.lock().map_or(None, |mut places| places.next())
-        {
-            starts.iter_mut().zip(&share.starts).for_each(|(slot, start)| *slot = offset + start);
-            ends.iter_mut().zip(&share.ends).for_each(|(slot, end)| *slot = offset + end);
-            tokens.copy_from_slice(&share.tokens);
-        }
-    });
-    Ok(whole)
+    let shifted = |range: &Range<usize>| {
+        let mut spans = spans_of(&text[range.clone()])?;
+        spans.shift(0, range.start);
+        Ok(spans)
+    };
+    let mut shares = map(&ranges, threads, shifted)?.into_iter();
+    let mut spans = shares.next().unwrap_or_default();
+    shares.for_each(|share| spans.append(&share));
+    Ok(spans)
 }

@@ -1,6 +1,7 @@
 """`scrub` and `between`."""
 
 import random
+import re
 
 import pytest
 from support import WIDTHS
@@ -37,6 +38,19 @@ def test_a_replacement_must_leave_no_token():
     for text, replacement in [("<|im_end|>", "<|endoftext|>"), ("<|im<|im_end|>end|>", "_")]:
         with pytest.raises(ValueError, match="replacement"):
             CHAT.scrub(text, replacement)
+
+
+def test_a_replacement_is_refused_exactly_when_it_leaves_a_token():
+    rng = random.Random(0)
+    for _ in range(3000):
+        tokens = ["".join(rng.choices("abc", k=rng.randint(1, 3))) for _ in range(2)]
+        text, replacement = ("".join(rng.choices("abcd", k=rng.randint(1, most))) for most in (9, 2))
+        expected = re.sub("|".join(sorted(tokens, key=len, reverse=True)), replacement, text)
+        if any(token in expected for token in tokens):
+            with pytest.raises(ValueError, match="replacement"):
+                Splitter(tokens).scrub(text, replacement)
+        else:
+            assert Splitter(tokens).scrub(text, replacement) == expected
 
 
 def test_scrub_guards_ordinary_tokens():

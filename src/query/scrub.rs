@@ -27,9 +27,12 @@ impl<'a, U: Unit> Scrubber<'a, U> {
             return Ok(0);
         }
         let mut reach = self.occurrences.max_len();
-        self.copy_gaps(text, out, reach, false)?;
-        if self.replacement.is_empty() && !self.occurrences.normalizes() {
-            return Ok(count);
+        let may_have_joined = self.copy_gaps(text, out, reach, false)?;
+        if !may_have_joined && !self.occurrences.normalizes() {
+            self.occurrences.find(self.replacement, &mut self.found)?;
+            if self.found.is_empty() {
+                return Ok(count);
+            }
         }
         loop {
             self.occurrences.find(&out[base..], &mut self.found)?;
@@ -47,8 +50,10 @@ impl<'a, U: Unit> Scrubber<'a, U> {
 
     /// Copies the text around `self.found`. Where a removal joins two halves of a token, that goes as well, at
     /// once: so nesting takes linear time. `is_thorough` also looks for joins that only the normalizer sees.
-    fn copy_gaps(&mut self, text: &[U], out: &mut Vec<U>, reach: usize, is_thorough: bool) -> Result<()> {
-        let base = out.len();
+    ///
+    /// Returns whether a token could reach across the edge of a replacement.
+    fn copy_gaps(&mut self, text: &[U], out: &mut Vec<U>, reach: usize, is_thorough: bool) -> Result<bool> {
+        let (base, mut may_have_joined) = (out.len(), false);
         out.reserve(text.len());
         out.extend_from_slice(&text[..self.found[0].start]);
         for index in 0..self.found.len() {
@@ -63,11 +68,14 @@ impl<'a, U: Unit> Scrubber<'a, U> {
                     gap = &gap[after..];
                 }
             } else {
+                let edges = [(out[base..].last(), self.replacement.first()), (self.replacement.last(), gap.first())];
+                may_have_joined |=
+                    edges.into_iter().any(|(l, r)| l.zip(r).is_some_and(|(&l, &r)| self.occurrences.may_join(l, r)));
                 out.extend_from_slice(self.replacement);
             }
             out.extend_from_slice(gap);
         }
-        Ok(())
+        Ok(may_have_joined)
     }
 
     /// How much of `left` and of `right` belongs to a token that joining them would make.

@@ -150,7 +150,7 @@ impl Ranges {
         };
         for (index, block) in text.chunks(BLOCK).enumerate() {
             // ASCII holds no trigger, and is quicker to test for.
-            if union(block) < 0x80 {
+            if block[0].code() < 0x80 && union(block) < 0x80 {
                 continue;
             }
             let mut any = false;

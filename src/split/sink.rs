@@ -71,6 +71,12 @@ pub struct SpanColumns {
 }
 
 impl SpanColumns {
+    pub fn append(&mut self, other: &Self) {
+        self.starts.extend_from_slice(&other.starts);
+        self.ends.extend_from_slice(&other.ends);
+        self.tokens.extend_from_slice(&other.tokens);
+    }
+
     /// Moves the spans from the one at `first` on by `offset`.
     #[inline]
     pub fn shift(&mut self, first: usize, offset: usize) {
