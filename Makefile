@@ -25,7 +25,7 @@ test-large: build $(VENV)/.group-test
 
 lint: $(VENV)/.group-lint
 	cargo fmt --check
-	rustfmt --check fuzz/targets/*.rs
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --locked --all-targets --all-features -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
