@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use arrow_array::types::{BinaryType, BinaryViewType, ByteArrayType, ByteViewType, LargeBinaryType};
-use arrow_array::{Array, ArrayRef, BinaryViewArray, GenericBinaryArray, GenericByteArray, GenericByteViewArray};
-use arrow_array::{OffsetSizeTrait, new_empty_array};
+use arrow_array::{Array, ArrayRef, BinaryArray, BinaryViewArray, LargeBinaryArray, new_empty_array};
 use arrow_buffer::NullBuffer;
+use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
 
 use crate::error::Result;
@@ -24,9 +23,9 @@ pub struct TextColumn {
 
 /// Strings are read as binary. The search takes any bytes, so their UTF-8 needs no check.
 enum Chunk {
-    Small(GenericByteArray<BinaryType>),
-    Large(GenericByteArray<LargeBinaryType>),
-    View(GenericByteViewArray<BinaryViewType>),
+    Small(BinaryArray),
+    Large(LargeBinaryArray),
+    View(BinaryViewArray),
 }
 
 type VisitRun<'a> = dyn FnMut(&[u8], &[usize]) -> Result<()> + 'a;
@@ -46,9 +45,13 @@ impl TextColumn {
         arrays: impl Iterator<Item = Result<ArrayRef, ArrowError>>,
     ) -> Result<Option<Self>> {
         let read = match data_type {
-            DataType::Utf8 | DataType::Binary => |array: &ArrayRef| checked_offsets(array).map(Chunk::Small),
-            DataType::LargeUtf8 | DataType::LargeBinary => |array: &ArrayRef| checked_offsets(array).map(Chunk::Large),
-            DataType::Utf8View | DataType::BinaryView => |array: &ArrayRef| checked_views(array).map(Chunk::View),
+            DataType::Utf8 | DataType::Binary => |array: &ArrayRef| checked(array, DataType::Binary).map(Chunk::Small),
+            DataType::LargeUtf8 | DataType::LargeBinary => {
+                |array: &ArrayRef| checked(array, DataType::LargeBinary).map(Chunk::Large)
+            }
+            DataType::Utf8View | DataType::BinaryView => {
+                |array: &ArrayRef| checked(array, DataType::BinaryView).map(Chunk::View)
+            }
             _ => return Ok(None),
         };
         let mut chunks = arrays.map(|array| read(&array?)).collect::<Result<Vec<_>, _>>()?;
@@ -163,13 +166,7 @@ fn buffer_of(array: &BinaryViewArray, row: usize) -> &[u8] {
     }
 }
 
-// An import checks nothing, and arrow's accessors trust the offsets and views.
-
-fn checked_offsets<O: OffsetSizeTrait>(array: &ArrayRef) -> Result<GenericBinaryArray<O>, ArrowError> {
-    let data_type = <arrow_array::types::GenericBinaryType<O>>::DATA_TYPE;
-    Ok(array.to_data().into_builder().data_type(data_type).build()?.into())
-}
-
-fn checked_views(array: &ArrayRef) -> Result<BinaryViewArray, ArrowError> {
-    Ok(array.to_data().into_builder().data_type(BinaryViewType::DATA_TYPE).build()?.into())
+/// Reads `array` as `binary`. An import checks nothing, and arrow's accessors trust the offsets and views.
+fn checked<A: From<ArrayData>>(array: &ArrayRef, binary: DataType) -> Result<A, ArrowError> {
+    Ok(array.to_data().into_builder().data_type(binary).build()?.into())
 }

@@ -98,6 +98,12 @@ impl Splitter {
         self.second.is_some() && self.map.normalizer.is_some()
     }
 
+    /// Whether some token of either pass calls for one of `actions`.
+    #[inline]
+    fn uses(&self, actions: u8) -> bool {
+        [&self.first, &self.second].into_iter().flatten().any(|rules| rules.uses(actions))
+    }
+
     /// Gives `sink` the tokens of `text`. Only a broken normalizer can make this fail.
     #[inline]
     pub fn split<U: Unit>(&self, text: &[U], sink: &mut impl Sink) -> Result<()> {

@@ -24,8 +24,7 @@ impl RowSpans {
     ) -> Result<()> {
         let (spans, rows) = (self.columns.starts.len(), self.totals.len());
         // Unless a match can be skipped, a row can change its neighbour only through a span that covers both.
-        let may_skip = [&splitter.first, &splitter.second].into_iter().flatten().any(|r| r.uses(SKIP | SINGLE_WORD));
-        let mut is_joined = !may_skip && !splitter.normalizes();
+        let mut is_joined = !splitter.uses(SKIP | SINGLE_WORD) && !splitter.normalizes();
         loop {
             if is_joined {
                 splitter.split(text, &mut self.columns)?;

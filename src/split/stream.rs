@@ -70,8 +70,7 @@ impl<H: Held> Stream<H> {
         let decided = decided.and_then(|decided| check_undecided(text.units() - decided).map(|()| decided));
         let decided = decided.inspect_err(|_| self.held.truncate(seen))?;
 
-        let looks_back = [&splitter.first, &splitter.second].into_iter().flatten().any(|rules| rules.uses(SINGLE_WORD));
-        self.context = if looks_back { decided.min(CONTEXT) } else { 0 };
+        self.context = if splitter.uses(SINGLE_WORD) { decided.min(CONTEXT) } else { 0 };
         let dropped = decided - self.context;
         progress.first.shift(dropped);
         progress.second.shift(dropped);
@@ -84,11 +83,6 @@ impl<H: Held> Stream<H> {
             chunk
         };
         Ok(Settled { text, start, stripped: found.stripped, spans: found.spans, end: decided })
-    }
-
-    /// How many units wait for more text.
-    pub fn undecided(&self) -> usize {
-        self.held.len() - self.spent - self.context
     }
 }
 

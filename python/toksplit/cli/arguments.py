@@ -56,7 +56,7 @@ def parse(argv: Sequence[str]) -> tuple[str, Namespace]:
 
 def _add_corpus_options(name: str, command: ArgumentParser) -> None:
     add = command.add_argument
-    add("files", metavar="FILE", nargs="*", default=[], help="files or folders (default: standard input, or -)")
+    add("files", metavar="FILE", nargs="*", default=["-"], help="files or folders (default: standard input, or -)")
 
     add = command.add_argument_group("input").add_argument
     field = "the text of a record, such as messages[].content (default: text; repeatable)"

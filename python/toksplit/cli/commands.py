@@ -75,7 +75,7 @@ def _settings(arguments: Namespace, task: str) -> Settings:
 
 
 def _inputs(arguments: Namespace) -> list[Unit]:
-    units = plan.list_inputs(arguments.files or ["-"], arguments.format, _output(arguments))
+    units = plan.list_inputs(arguments.files, arguments.format, _output(arguments))
     if arguments.field and not arguments.format:
         # Records are expected, so a .txt file that starts with one must not pass as text.
         return [unit._replace(format=None) if unit.format == "text" else unit for unit in units]
@@ -87,10 +87,10 @@ def _output(arguments: Namespace) -> str | None:
 
 
 def _write(arguments: Namespace, settings: Settings) -> tuple[int, str]:
-    names, output = arguments.files or ["-"], _output(arguments)
+    output = _output(arguments)
     units = _inputs(arguments)
     if output:
-        units = plan.assign_targets(units, names, output, settings.task)
+        units = plan.assign_targets(units, arguments.files, output, settings.task)
     elif arguments.resume:
         raise ValueError("--resume needs -o")
     elif settings.task == "scrub" and len(units) > 1 and any(unit.format == "parquet" for unit in units):
