@@ -91,6 +91,8 @@ impl<'a, 'py> Batch<'a, 'py> {
         };
         let found = detach_if_long(self.py, units, || parallel::map(&shares, threads, search))?;
 
+        // Python code must not run, or switch to another thread, while the collector is paused.
+        found.iter().try_for_each(|(spans, _)| self.splitter.map().make_tokens(self.py, spans))?;
         #[cfg(not(Py_3_12))]
         let _pause = CollectorPause::new(self.py);
         for (rows, (spans, ends)) in shares.into_iter().zip(found) {

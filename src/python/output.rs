@@ -26,6 +26,7 @@ pub fn parts<'py>(
     if spans.is_empty() && !range.is_empty() && range.len() == text.units() && is_reusable(source, text) {
         return PyList::new(py, [source]);
     }
+    map.make_tokens(py, spans)?;
     let mut list = ListBuilder::new(py, part_count(spans, range.clone()))?;
     macro_rules! fill {
         ($text:expr) => {
@@ -119,6 +120,8 @@ fn copy_str<'py, U: Unit, Narrow: Unit>(py: Python<'py>, units: &[U], widest: u3
 }
 
 /// A list of known length, filled in order. Unlike `PyList::new`, it inlines into vectorised code.
+///
+/// No Python code may run until it is full: `gc.get_objects` would show that code the empty slots.
 struct ListBuilder<'py> {
     list: Bound<'py, PyList>,
     filled: usize,

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::definition;
-use crate::split::Splitter;
+use crate::split::{Span, Splitter};
 use crate::token::{Token, arrange, check_count};
 use crate::vector::Level;
 
@@ -90,6 +90,17 @@ impl TokenMap {
     #[inline(always)]
     pub fn level(&self) -> Level {
         self.whole.level()
+    }
+
+    /// Makes the objects that `spans` need, so that [`Self::token`] runs no Python code for them.
+    #[inline(always)]
+    pub fn make_tokens(&self, py: Python, spans: &[Span]) -> PyResult<()> {
+        for span in spans {
+            if self.objects[span.token as usize].get().is_none() {
+                self.make_token(py, span.token as usize)?;
+            }
+        }
+        Ok(())
     }
 
     #[cold]
