@@ -1,6 +1,8 @@
 """One table of cases, through every interface, at every vector level and string width."""
 
+import base64
 import json
+import struct
 
 import pytest
 from support import WIDTHS, described, in_bytes, parts_around, streamed
@@ -15,6 +17,19 @@ LLAMA = {
         {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
     ],
 }
+
+
+def deleting(byte):
+    """A `Precompiled` normalizer whose double-array trie has one key, with an empty value."""
+    units = [0] * 768
+    units[0] = 256 << 10
+    units[256 ^ byte] = (768 ^ byte) << 10 | 1 << 8 | byte
+    units[512] = 1 << 31
+    table = struct.pack("<769I", 4 * len(units), *units) + b"\0"
+    return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(table).decode()}
+
+
+NO_ESCAPES = deleting(0x1B)
 
 
 def both(content):
@@ -70,6 +85,11 @@ CASES = {
     "the first of like tokens wins": (Splitter([later("AB"), later("ab")], normalizer=BERT), "ab", [(0, 2, "AB")]),
     "a token that normalizes to nothing": (Splitter([later("\x01")], normalizer=BERT), "a\x01", []),
     "Prepend needs a space": (Splitter([later("</s>")], normalizer=LLAMA), "a</s> </s>", [(5, 10, "</s>")]),
+    "a deleted start shifts nothing": (
+        Splitter([later("<m>"), "<s>"], normalizer=NO_ESCAPES),
+        "\x1b\x1b$1<m><s>\x1b<\x1bm><s>\x1b",
+        [(4, 7, "<m>"), (7, 10, "<s>"), (11, 15, "<m>"), (15, 18, "<s>")],
+    ),
     "a normalizer that no token needs": (Splitter(["A"], normalizer=BERT), "aA", [(1, 2, "A")]),
 }
 
@@ -109,6 +129,12 @@ def test_shared_cases(shared, simd):
         splitter = Splitter(case["tokens"]).select(**case.get("select", {}))
         spans = [tuple(segment) for segment in case["segments"] if segment[2] is not None]
         assert_splits_at_every_width(splitter, case["text"], spans)
+
+
+def test_donut_keeps_its_offsets_after_a_deleted_start(shared):
+    donut = Splitter.from_pretrained(shared / "maps/donut-cord")
+    assert described(donut.split("\x1b[0mTotal 42<s_nm>Tea")) == ["\x1b[0mTotal 42", ("<s_nm>",), "Tea"]
+    assert donut.scrub("\x1b" * 6 + "$19.99<mask>", force=True) == "\x1b" * 6 + "$19.99"
 
 
 def test_invalid_utf8_is_plain_text():

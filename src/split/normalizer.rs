@@ -103,10 +103,23 @@ impl Normalizer {
 
     fn normalize(&self, text: &str) -> Result<NormalizedString> {
         let mut normalized = NormalizedString::from(text);
-        contain(|| self.steps.iter().try_for_each(|step| step.normalize(&mut normalized)))
+        contain(|| self.steps.iter().try_for_each(|step| apply(step, &mut normalized)))
             .map_err(|cause| Error::TokenMap(format!("the normalizer is broken: {cause}")))?;
         Ok(normalized)
     }
+}
+
+fn apply(step: &NormalizerWrapper, text: &mut NormalizedString) -> tokenizers::Result<()> {
+    let NormalizerWrapper::Precompiled(table) = step else { return step.normalize(text) };
+    if table.transform(text.get()) != Some("") {
+        return step.normalize(text);
+    }
+    // `Precompiled` books a deletion on the character before it, so one at the very start would shift every offset.
+    // A NUL stands in for that character: no table maps it, and it joins no grapheme.
+    text.prepend("\0");
+    step.normalize(text)?;
+    text.transform_range(Normalized(0..1), [], 0);
+    Ok(())
 }
 
 /// Each span, with the range of its match.
