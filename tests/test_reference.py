@@ -71,6 +71,14 @@ def test_random_maps(name, simd):
         assert_agrees(Splitter.from_tokenizer(tokenizer), tokenizer, texts)
 
 
+@pytest.mark.parametrize("pattern", [" +$", "^ +", "[[:space:]]+", "[[:alpha:]]", r"\h"])
+def test_regexes_follow_oniguruma(pattern):
+    tokenizer = reference([Token("<1>\n2", normalized=True)], normalizers.Replace(Regex(pattern), ""))
+    texts = ["<1>  \n2", "<1>\n  2", "<1>\u3000\n2", "<é1>\n2", "<f1>\n2 \n"]
+    assert any(reference_spans(tokenizer, texts))
+    assert_agrees(Splitter.from_tokenizer(tokenizer), tokenizer, texts)
+
+
 def assert_agrees_on_real_map(splitter, normalizer):
     rng = random.Random(0)
     texts = []
