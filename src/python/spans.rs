@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyMemoryView, PySlice, PyTuple, PyType};
-use pyo3::{IntoPyObjectExt, ffi, intern};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, ffi, intern};
 
 use super::splitter::Splitter;
 use crate::split::{Span, SpanColumns};
@@ -43,6 +43,10 @@ impl Spans {
 
 #[pymethods]
 impl Spans {
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.splitter)
+    }
+
     /// Where each span starts, as 64-bit integers.
     #[getter]
     fn starts<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
@@ -134,6 +138,10 @@ struct SpanIterator {
 
 #[pymethods]
 impl SpanIterator {
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.spans)
+    }
+
     fn __iter__(this: Py<Self>) -> Py<Self> {
         this
     }
@@ -154,6 +162,10 @@ struct Column {
 
 #[pymethods]
 impl Column {
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.spans)
+    }
+
     unsafe fn __getbuffer__(this: Bound<Self>, view: *mut ffi::Py_buffer, flags: c_int) -> PyResult<()> {
         let Self { spans, pick } = this.get();
         let bytes = pick(&spans.get().columns);

@@ -3,6 +3,7 @@
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
+use pyo3::{PyTraverseError, PyVisit};
 
 use super::detach_if_long;
 use super::input::Input;
@@ -33,6 +34,10 @@ impl Stream {
 
 #[pymethods]
 impl Stream {
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.splitter)
+    }
+
     /// Takes the next chunk, and returns the parts that are now certain.
     fn feed<'py>(&mut self, chunk: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         let input = Input::new(chunk)?;
