@@ -14,6 +14,16 @@ pub struct Token {
     pub flags: Flags,
 }
 
+impl Token {
+    /// Whether this steers a model, as opposed to being ordinary text such as whitespace or an added word.
+    ///
+    /// `special` alone is a poor guide: many maps leave it off their chat markers.
+    pub fn is_marker(&self) -> bool {
+        const BRACKETS: [char; 8] = ['<', '>', '[', ']', '|', '｜', '◁', '▷'];
+        self.flags.special || (self.content.contains(BRACKETS) && self.content.chars().count() >= 3)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
     pub lstrip: bool,

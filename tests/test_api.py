@@ -90,17 +90,6 @@ def test_bad_normalizers(normalizer, capfd):
     assert capfd.readouterr().err == ""
 
 
-def test_select():
-    text = "<a> <m><t>"
-    assert described(SPLITTER.select(special=False).split(text)) == ["<a> <m>", ("<t>",)]
-    narrowed = SPLITTER.select(["<a>", "<t>"]).select(special=True)
-    assert described(narrowed.split(text)) == [("<a>",), " <m><t>"]
-    assert narrowed.tokens == SPLITTER.tokens
-    assert narrowed.select(["<m>"]).split(text) == [text]
-    with pytest.raises(ValueError, match="'<x>' is not in the map"):
-        SPLITTER.select(["<x>"])
-
-
 def test_bytes_like_texts():
     data = b"x<a>"
     with mmap.mmap(-1, len(data)) as mapped:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any
 
 from toksplit import _core
@@ -78,6 +78,11 @@ class Splitter(_core.Splitter):
         return self._map.tokens()
 
     @property
+    def selected(self) -> tuple[Token, ...]:
+        """The tokens that this splitter reports, in the order of `tokens`."""
+        return tuple(map(self._map.token, self._selected_indices()))
+
+    @property
     def roles(self) -> dict[str, Token]:
         """Tokens by names such as `"eos_token"`."""
         return {role: self._map.token(self._map.index(content)) for role, content in self._roles.items()}
@@ -92,15 +97,37 @@ class Splitter(_core.Splitter):
         """The calls on Arrow columns."""
         return ArrowCalls(self)
 
-    def select(self, tokens: Iterable[str] | None = None, *, special: bool | None = None) -> Self:
-        """A splitter that reports only these tokens, or only those with this `special` flag."""
-        everything = range(len(self._map))
-        kept = set(everything).difference(self._unselected)
+    def select(
+        self,
+        tokens: Iterable[str] | None = None,
+        *,
+        special: bool | None = None,
+        markers: bool | None = None,
+        exclude: Iterable[str] = (),
+    ) -> Self:
+        """A splitter that reports only the selected tokens that meet every condition given.
+
+        A marker is a token that steers a model: a special one, or one of three or more characters with a bracket or a
+        bar in it. The rest, such as whitespace or an added word, is ordinary text.
+        """
+        kept = set(self._map.having(special=special, markers=markers)).difference(self._unselected)
         if tokens is not None:
-            kept.intersection_update(map(self._map.index, [tokens] if isinstance(tokens, str) else tokens))
-        if special is not None:
-            kept.intersection_update(self._map.having(special))
-        return self._assemble(self._map, self._normalizer, self._roles, [i for i in everything if i not in kept])
+            kept.intersection_update(self._indices(tokens))
+        return self._selecting(kept.difference(self._indices(exclude)))
+
+    def extend(self, tokens: Iterable[object] | Mapping[str, int | None] | Splitter) -> Self:
+        """A splitter that also reports `tokens`: what the constructor takes, or another splitter's selection.
+
+        A token that is already in the map keeps its definition.
+        """
+        other = tokens if isinstance(tokens, Splitter) else Splitter(tokens)
+        normalizers = [splitter.normalizer for splitter in (self, other) if splitter._map.has_normalizer]
+        if len(normalizers) == 2 and normalizers[0] != normalizers[1]:
+            raise ValueError("the two maps need different normalizers, so one splitter cannot follow both")
+        new = (entry for entry in other._map.definitions() if entry["content"] not in self._map)
+        normalizer = normalizers[0] if normalizers else self.normalizer
+        whole = self._build(chain(self._map.definitions(), new), normalizer, self._roles)
+        return whole._selecting(set(whole._indices(chain(self.selected, other.selected))))
 
     def iter_split(self, source: Source) -> Iterator[Any]:
         """Yields the parts of an open file, an iterable of chunks, or the file at an `os.PathLike`."""
@@ -132,6 +159,16 @@ class Splitter(_core.Splitter):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), self._serialized())
+
+    def _indices(self, tokens: Iterable[str]) -> Iterator[int]:
+        return map(self._map.index, [tokens] if isinstance(tokens, str) else tokens)
+
+    def _selected_indices(self) -> list[int]:
+        return sorted(set(range(len(self._map))).difference(self._unselected))
+
+    def _selecting(self, kept: set[int]) -> Self:
+        unselected = [index for index in range(len(self._map)) if index not in kept]
+        return self._assemble(self._map, self._normalizer, self._roles, unselected)
 
     def _serialized(self) -> bytes:
         """One blob, because pickle's own bytes depend on which objects happen to be shared."""

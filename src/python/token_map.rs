@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
+use ahash::AHashMap;
 use once_cell::race::OnceBox;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -18,8 +20,7 @@ pub struct TokenMap {
     token_type: Py<PyAny>,
     objects: Box<[OnceLock<Py<PyAny>>]>,
     tuple: OnceLock<Py<PyTuple>>,
-    /// The tokens' indices, sorted by content.
-    by_content: OnceBox<Vec<u32>>,
+    by_content: OnceBox<AHashMap<Box<str>, u32>>,
 }
 
 #[pymethods]
@@ -62,22 +63,30 @@ impl TokenMap {
 
     /// The index of the token with this content.
     pub fn index(&self, content: &Bound<PyAny>) -> PyResult<u32> {
-        let tokens = self.whole.tokens();
-        let content_of = |&index: &u32| &*tokens[index as usize].content;
-        let sorted = self.by_content.get_or_init(|| {
-            let mut indices: Vec<u32> = (0..tokens.len() as u32).collect();
-            indices.sort_unstable_by_key(content_of);
-            Box::new(indices)
-        });
-        match sorted.binary_search_by_key(&content.extract::<&str>()?, content_of) {
-            Ok(place) => Ok(sorted[place]),
-            Err(_) => Err(pyo3::exceptions::PyValueError::new_err(format!("{} is not in the map", content.repr()?))),
+        match self.by_content().get(content.extract::<&str>()?) {
+            Some(&index) => Ok(index),
+            None => Err(PyValueError::new_err(format!("{} is not in the map", content.repr()?))),
         }
     }
 
-    /// The indices of the tokens whose `special` flag is this.
-    fn having(&self, special: bool) -> Vec<u32> {
-        (0..).zip(self.whole.tokens()).filter(|(_, token)| token.flags.special == special).map(|(i, _)| i).collect()
+    fn __contains__(&self, content: &str) -> bool {
+        self.by_content().contains_key(content)
+    }
+
+    /// The indices of the tokens that are, or are not, special and markers. `None` asks nothing.
+    #[pyo3(signature = (*, special = None, markers = None))]
+    fn having(&self, special: Option<bool>, markers: Option<bool>) -> Vec<u32> {
+        let fits = |token: &Token| {
+            special.is_none_or(|special| token.flags.special == special)
+                && markers.is_none_or(|markers| token.is_marker() == markers)
+        };
+        (0..).zip(self.whole.tokens()).filter(|(_, token)| fits(token)).map(|(index, _)| index).collect()
+    }
+
+    /// Whether there is a normalizer, and a token that needs it.
+    #[getter]
+    fn has_normalizer(&self) -> bool {
+        self.whole.has_normalizer()
     }
 
     /// For each token, the dict that makes it again.
@@ -101,6 +110,11 @@ impl TokenMap {
             }
         }
         Ok(())
+    }
+
+    fn by_content(&self) -> &AHashMap<Box<str>, u32> {
+        let contents = || self.whole.tokens().iter().map(|token| token.content.clone());
+        self.by_content.get_or_init(|| Box::new(contents().zip(0..).collect()))
     }
 
     #[cold]

@@ -93,6 +93,11 @@ impl Splitter {
         self.map.level
     }
 
+    /// Whether the map has a normalizer, and a token that needs it.
+    pub fn has_normalizer(&self) -> bool {
+        self.map.normalizer.is_some()
+    }
+
     /// Whether a selected token can be found in text that does not hold it literally.
     pub fn normalizes(&self) -> bool {
         self.second.is_some() && self.map.normalizer.is_some()
