@@ -10,12 +10,19 @@ pub enum Error {
     TokenMap(String),
     /// A text or an argument cannot be used.
     Input(String),
+    /// The result does not fit in memory.
+    OutOfMemory,
+    /// The user stopped the call.
+    Interrupted,
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::TokenMap(message) | Self::Input(message)) = self;
-        f.write_str(message)
+        f.write_str(match self {
+            Self::TokenMap(message) | Self::Input(message) => message,
+            Self::OutOfMemory => "the result does not fit in memory",
+            Self::Interrupted => "interrupted",
+        })
     }
 }
 

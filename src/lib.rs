@@ -1,6 +1,7 @@
 //! The core of toksplit. Each module uses only those above it in this list; `docs/design.md` gives the reasons.
 
 pub mod error;
+pub mod stop;
 pub mod text;
 pub mod token;
 pub mod vector;

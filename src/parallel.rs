@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::split::{SpanColumns, Splitter};
+use crate::stop;
 use crate::text::Unit;
 
 /// The fewest units that repay the start of a thread.
@@ -56,9 +57,12 @@ pub fn map<S: Sync, T: Send>(shares: &[S], threads: usize, work: impl Fn(&S) -> 
     }
     let next = AtomicUsize::new(0);
     let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < shares.len());
-    let worker = || std::iter::from_fn(claim).map(|index| (index, work(&shares[index]))).collect::<Vec<_>>();
+    // A share that fails, or is interrupted, leaves none for the other threads to start.
+    let checked = |share| stop::caught(|| work(share)).inspect_err(|_| next.store(shares.len(), Ordering::Relaxed));
+    let worker = || std::iter::from_fn(claim).map(|index| (index, checked(&shares[index]))).collect::<Vec<_>>();
     let mut results: Vec<_> = run(threads.min(shares.len()), worker).into_iter().flatten().collect();
-    results.sort_unstable_by_key(|&(index, _)| index);
+    // An interruption goes before any other error, because its exception is waiting to be raised.
+    results.sort_unstable_by_key(|(index, result)| (!matches!(result, Err(Error::Interrupted)), *index));
     results.into_iter().map(|(_, result)| result).collect()
 }
 

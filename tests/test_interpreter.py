@@ -1,6 +1,7 @@
 """What the calls do to the interpreter around them: its collector, its signals and its memory."""
 
 import gc
+import sys
 import weakref
 
 import pytest
@@ -42,3 +43,60 @@ def test_a_splitter_that_holds_its_own_result_is_collected(keep):
     del holder
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "scrub('<s>' * 2000, 'x' * 400_000)",
+        "arrow.scrub(column, 'x' * 400_000)",
+        "spans('a' * 60_000_000)",
+        "spans('a.' * 60_000_000, threads=2)",
+        "split('a' * 60_000_000)",
+        "split_batch(['a' * 60_000_000])",
+        "stream().feed('a' * 60_000_000)",
+    ],
+)
+def test_a_result_that_does_not_fit_is_a_memory_error(call):
+    shown = python(f"""if True:
+        import pathlib, resource, pyarrow, toksplit
+        splitter, column = toksplit.Splitter(["<s>", "a"]), pyarrow.array(["<s>"] * 2000)
+        used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (400 << 20),) * 2)
+        try:
+            splitter.{call}
+        except MemoryError:
+            print(splitter.split("<s>"))
+    """)
+    assert shown == "[Token('<s>')]\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "plain.split_batch([row * 30] * 1_000_000)",
+        "lower.split_batch([row] * 1_000_000)",
+        "lower.split_columns([row] * 1_000_000, threads=2)",
+        "plain.arrow.count(column)",
+        "lower.arrow.spans(pyarrow.chunked_array([pyarrow.array([row])] * 20_000))",
+    ],
+)
+def test_a_signal_stops_a_long_call(call):
+    """Run to its end, each call would outlast the limit on the process."""
+    shown = python(f"""if True:
+        import signal, pyarrow, toksplit
+        row, plain = "some words " * 100_000, toksplit.Splitter(["<s>"])
+        lower = toksplit.Splitter([toksplit.Token("<s>", normalized=True)], normalizer={{"type": "Lowercase"}})
+        view = pyarrow.array([row * 30], pyarrow.string_view())
+        views = pyarrow.py_buffer(view.buffers()[1].to_pybytes()[:16] * 1_000_000)
+        column = pyarrow.Array.from_buffers(view.type, 1_000_000, [None, views, *view.buffers()[2:]])
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print("stopped")
+    """)
+    assert shown == "stopped\n"

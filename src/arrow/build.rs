@@ -6,6 +6,8 @@ use arrow_array::{ArrayRef, BinaryViewArray, GenericBinaryArray, GenericListArra
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, Fields};
 
+use crate::stop::reserved;
+
 /// The chunks of a result. Where `data_type` says string, they hold binary of the same layout.
 pub struct Chunks {
     pub arrays: Vec<ArrayRef>,
@@ -34,7 +36,9 @@ pub struct Texts {
 
 impl Texts {
     pub fn with_capacity(rows: usize, bytes: usize) -> Self {
-        Self { offsets: Offsets(Vec::with_capacity(rows)), bytes: Vec::with_capacity(bytes) }
+        let mut texts = Self { offsets: Offsets(Vec::new()), bytes: Vec::new() };
+        reserved(texts.offsets.0.try_reserve_exact(rows).and(texts.bytes.try_reserve_exact(bytes)));
+        texts
     }
 
     #[inline]

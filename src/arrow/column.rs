@@ -8,10 +8,12 @@ use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
 
 use crate::error::Result;
-use crate::parallel;
+use crate::{parallel, stop};
 
 /// A run stays in the cache, for the two passes that count its characters and search it.
 const RUN_BYTES: usize = 1 << 15;
+/// Where runs are short, an interruption is looked for after this many rows.
+const CHECKPOINT_ROWS: usize = 64;
 /// A view holds a text this short itself.
 const MAX_INLINE_BYTES: usize = 12;
 
@@ -135,6 +137,9 @@ impl Rows<'_> {
                 let at = text.as_ptr().addr() - holder.as_ptr().addr();
                 if !std::ptr::eq(holder, buffer) || at != start + len || len >= RUN_BYTES {
                     visit(&buffer[start..][..len], &ends)?;
+                    if len >= RUN_BYTES || row % CHECKPOINT_ROWS == 0 {
+                        stop::checkpoint();
+                    }
                     ends.clear();
                     (buffer, start, len) = (holder, at, 0);
                 }

@@ -7,13 +7,14 @@ mod column;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use arrow_array::builder::{BooleanBuilder, Int64Builder};
+use arrow_array::builder::{BooleanBuilder, NullBufferBuilder};
 use arrow_array::{ArrayRef, Int32Array, Int64Array};
 use arrow_schema::DataType::{Boolean, Int32, Int64};
 
 use crate::error::Result;
 use crate::query::{Occurrences, Scrubber};
 use crate::split::{RowSpans, SpanColumns, Splitter, for_each_part};
+use crate::stop;
 use crate::text::char_count;
 use crate::vector::vectorize;
 pub use build::Chunks;
@@ -38,19 +39,27 @@ pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
     let shares = column.map(threads, |rows| {
         let found = find(splitter, rows, false)?;
         let mut offsets = Offsets(Vec::with_capacity(found.totals.len()));
-        let mut texts = Texts::with_capacity(found.totals.len(), rows.texts().map(<[u8]>::len).sum());
-        let (mut is_token, mut ids) = (BooleanBuilder::new(), Int64Builder::new());
-        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        // Each token may bring a plain part before it, and each row one at its end.
+        let most_parts = 2 * found.columns.starts.len() + found.totals.len();
+        let mut texts = Texts::with_capacity(most_parts, rows.texts().map(<[u8]>::len).sum());
+        let (mut is_token, mut has_id) = (BooleanBuilder::new(), NullBufferBuilder::new(0));
+        let [mut ids, mut starts, mut ends] = [(); 3].map(|()| {
+            let mut column = Vec::new();
+            stop::reserved(column.try_reserve_exact(most_parts));
+            column
+        });
         for (text, places) in rows.texts().zip(found.rows()) {
             let is_bytewise = !column.is_string() || text.is_ascii();
             let mut start = 0;
             let Ok(()) = for_each_part::<Infallible>(places.map(|at| found.columns.get(at)), 0..text.len(), |part| {
                 let (written, token) =
                     (&text[part.start..part.end], part.token.map(|t| &splitter.tokens()[t as usize]));
-                texts.bytes.extend_from_slice(token.map_or(written, |token| token.content.as_bytes()));
+                stop::append(&mut texts.bytes, token.map_or(written, |token| token.content.as_bytes()));
                 texts.end_row();
                 is_token.append_value(token.is_some());
-                ids.append_option(token.and_then(|token| token.id));
+                let id = token.and_then(|token| token.id);
+                has_id.append(id.is_some());
+                ids.push(id.unwrap_or(0));
                 starts.push(start);
                 start += if is_bytewise { written.len() } else { char_count(written) } as i64;
                 ends.push(start);
@@ -58,8 +67,8 @@ pub fn split(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
             });
             offsets.0.push(starts.len());
         }
-        let fields: Vec<ArrayRef> =
-            vec![Arc::new(is_token.finish()), Arc::new(ids.finish()), integers(starts), integers(ends)];
+        let ids = Int64Array::new(ids.into(), has_id.finish());
+        let fields: Vec<ArrayRef> = vec![Arc::new(is_token.finish()), Arc::new(ids), integers(starts), integers(ends)];
         Ok((texts, Lists { offsets, nulls: rows.nulls(), fields }))
     })?;
     let text_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));

@@ -1,4 +1,4 @@
-//! Many texts in one call. All are searched without the GIL, and then their objects are made.
+//! Many texts in one call. They go in runs: each is searched without the GIL, and then its objects are made.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -11,6 +11,11 @@ use super::{detach_if_long, thread_count};
 use crate::split::{Span, SpanList, for_each_part};
 use crate::text::Text;
 use crate::{parallel, with_units};
+
+/// The units that one thread searches between two looks for Ctrl-C. Getting the GIL back more often would cost time.
+const RUN_UNITS: usize = 1 << 22;
+/// What a row costs apart from its text, in units.
+const ROW_UNITS: usize = 128;
 
 pub struct Batch<'a, 'py> {
     py: Python<'py>,
@@ -76,10 +81,28 @@ impl<'a, 'py> Batch<'a, 'py> {
             inputs.push(Input::new(source).map_err(named)?);
         }
         let texts: Vec<Text> = inputs.iter().map(Input::text).collect();
-        let units = texts.iter().map(|text| text.units()).sum();
-        let threads = thread_count(threads, units)?;
+        let threads = thread_count(threads, texts.iter().map(|text| text.units()).sum())?;
 
-        let core = &self.splitter.core;
+        let (mut start, mut filled) = (0, 0);
+        for (row, text) in texts.iter().enumerate() {
+            filled += text.units() + ROW_UNITS;
+            if filled >= RUN_UNITS.saturating_mul(threads) || row + 1 == texts.len() {
+                self.split_run(&self.sources[start..=row], &texts[start..=row], threads, &mut visit)?;
+                self.py.check_signals()?;
+                (start, filled) = (row + 1, 0);
+            }
+        }
+        Ok(())
+    }
+
+    fn split_run(
+        &self,
+        sources: &[Bound<'py, PyAny>],
+        texts: &[Text],
+        threads: usize,
+        visit: &mut impl FnMut(Bound<'py, PyList>, &[Span], usize) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let (core, map) = (&self.splitter.core, self.splitter.map());
         let shares = parallel::share_rows(texts.len(), |row| texts[row].units(), threads);
         let search = |rows: &std::ops::Range<usize>| {
             let (mut spans, mut ends) = (SpanList::new(), Vec::with_capacity(rows.len()));
@@ -89,21 +112,18 @@ impl<'a, 'py> Batch<'a, 'py> {
             }
             Ok((spans, ends))
         };
+        let units = texts.iter().map(|text| text.units()).sum();
         let found = detach_if_long(self.py, units, || parallel::map(&shares, threads, search))?;
 
         // Python code must not run, or switch to another thread, while the collector is paused.
-        found.iter().try_for_each(|(spans, _)| self.splitter.map().make_tokens(self.py, spans))?;
+        found.iter().try_for_each(|(spans, _)| map.make_tokens(self.py, spans))?;
         #[cfg(not(Py_3_12))]
         let _pause = CollectorPause::new(self.py);
         for (rows, (spans, ends)) in shares.into_iter().zip(found) {
             let mut start = 0;
             for (row, end) in rows.zip(ends) {
                 let (text, spans) = (texts[row], &spans[start..end]);
-                visit(
-                    parts(self.splitter.map(), &self.sources[row], text, spans, 0..text.units())?,
-                    spans,
-                    text.units(),
-                )?;
+                visit(parts(map, &sources[row], text, spans, 0..text.units())?, spans, text.units())?;
                 start = end;
             }
         }

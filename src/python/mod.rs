@@ -11,11 +11,12 @@ mod splitter;
 mod stream;
 mod token_map;
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::parallel::share_count;
+use crate::stop;
 use crate::vector::Level;
 
 /// From this many units on, a call lets other Python threads run. Below it, getting the GIL back could cost more.
@@ -28,14 +29,21 @@ impl From<Error> for PyErr {
         match error {
             Error::TokenMap(message) => TokenMapError::new_err(message),
             Error::Input(message) => PyValueError::new_err(message),
+            Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+            Error::Interrupted => Python::attach(PyErr::fetch),
         }
     }
 }
 
-/// Runs `work` on a text of `units`, without the GIL if that is long.
+/// Runs `work` on a text of `units`. If that is long, other Python threads run meanwhile, and Ctrl-C can stop it.
 #[inline(always)]
-fn detach_if_long<T: Send>(py: Python, units: usize, work: impl FnOnce() -> T + Send) -> T {
-    if units < LONG_TEXT { work() } else { py.detach(work) }
+fn detach_if_long<T: Send>(py: Python, units: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if units < LONG_TEXT { stop::caught(work) } else { py.detach(|| stop::watched(signal_raised, work)) }
+}
+
+/// Runs Python's signal handlers. What one raises stays set on this thread, for `Error::Interrupted` to fetch.
+fn signal_raised() -> bool {
+    Python::attach(|py| py.check_signals().map_err(|error| error.restore(py)).is_err())
 }
 
 /// How many threads to use on a job of `units`, given the caller's `threads` argument.

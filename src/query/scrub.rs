@@ -71,9 +71,9 @@ impl<'a, U: Unit> Scrubber<'a, U> {
                 let edges = [(out[base..].last(), self.replacement.first()), (self.replacement.last(), gap.first())];
                 may_have_joined |=
                     edges.into_iter().any(|(l, r)| l.zip(r).is_some_and(|(&l, &r)| self.occurrences.may_join(l, r)));
-                out.extend_from_slice(self.replacement);
+                crate::stop::append(out, self.replacement);
             }
-            out.extend_from_slice(gap);
+            crate::stop::append(out, gap);
         }
         Ok(may_have_joined)
     }

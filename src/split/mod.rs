@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::search::{Pattern, Searcher};
+use crate::stop;
 use crate::text::{End, Unit, whole_chars};
 use crate::token::{Token, check_count, check_length};
 use crate::vector::Level;
@@ -147,6 +148,7 @@ impl Splitter {
             if is_last || pieces.is_full() {
                 return pieces.result.map(|()| pieces.pass.settled);
             }
+            stop::checkpoint();
         }
     }
 }

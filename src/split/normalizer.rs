@@ -10,6 +10,7 @@ use super::pass::{Pass, Rules};
 use super::sink::{Sink, Span};
 use crate::error::{Error, Result};
 use crate::search::Pattern;
+use crate::stop;
 use crate::text::{End, Unit, chars};
 use crate::token::{Token, check_length};
 use crate::vector::Level;
@@ -70,6 +71,7 @@ impl Normalizer {
     }
 
     fn split<U: Unit>(&self, rules: &Rules, piece: &[U], offset: usize, sink: &mut impl Sink) -> Result<()> {
+        stop::checkpoint();
         let original: String = chars(piece).map(|(_, c)| c).collect();
         let normalized = self.normalize(&original)?;
         let mut found = Found(Vec::new());

@@ -5,6 +5,7 @@ use std::borrow::Borrow;
 use smallvec::SmallVec;
 
 use crate::search::Match;
+use crate::stop::{append, reserved};
 
 /// One token in a text. `start..end` includes the whitespace that it strips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,11 +47,13 @@ pub type SpanList = SmallVec<[Span; 16]>;
 impl Sink for SpanList {
     #[inline(always)]
     fn token(&mut self, span: Span, _: usize) {
+        reserved(self.try_reserve(1));
         self.push(span);
     }
 
     #[inline(always)]
     fn matches(&mut self, matches: &[Match]) {
+        reserved(self.try_reserve(matches.len()));
         Extend::extend(self, matches.iter().map(Span::from));
     }
 
@@ -72,9 +75,16 @@ pub struct SpanColumns {
 
 impl SpanColumns {
     pub fn append(&mut self, other: &Self) {
-        self.starts.extend_from_slice(&other.starts);
-        self.ends.extend_from_slice(&other.ends);
-        self.tokens.extend_from_slice(&other.tokens);
+        append(&mut self.starts, &other.starts);
+        append(&mut self.ends, &other.ends);
+        append(&mut self.tokens, &other.tokens);
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, more: usize) {
+        reserved(self.starts.try_reserve(more));
+        reserved(self.ends.try_reserve(more));
+        reserved(self.tokens.try_reserve(more));
     }
 
     /// Moves the spans from the one at `first` on by `offset`.
@@ -101,6 +111,7 @@ impl SpanColumns {
 impl Sink for SpanColumns {
     #[inline(always)]
     fn token(&mut self, span: Span, _: usize) {
+        self.reserve(1);
         self.starts.push(span.start as i64);
         self.ends.push(span.end as i64);
         self.tokens.push(span.token as i32);
@@ -108,6 +119,7 @@ impl Sink for SpanColumns {
 
     #[inline(always)]
     fn matches(&mut self, matches: &[Match]) {
+        self.reserve(matches.len());
         self.starts.extend(matches.iter().map(|found| found.start as i64));
         self.ends.extend(matches.iter().map(|found| found.end() as i64));
         self.tokens.extend(matches.iter().map(|found| found.token as i32));

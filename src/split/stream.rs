@@ -6,7 +6,7 @@ use super::{Progress, Splitter};
 use crate::error::{Error, Result};
 use crate::search::Match;
 use crate::text::{End, Text, Unit, whole_chars};
-use crate::with_units;
+use crate::{stop, with_units};
 
 const MAX_UNDECIDED: usize = 64 << 20;
 /// Enough units for the one character that `single_word` looks back at.
@@ -65,7 +65,7 @@ impl<H: Held> Stream<H> {
         let text = if seen > 0 { H::text(&self.held) } else { chunk };
         let decided = with_units!(text, units => {
             let whole = if end == End::Open { whole_chars(units) } else { units };
-            splitter.advance(&mut progress, whole, seen, end, &mut found)
+            stop::caught(|| splitter.advance(&mut progress, whole, seen, end, &mut found))
         });
         let decided = decided.and_then(|decided| check_undecided(text.units() - decided).map(|()| decided));
         let decided = decided.inspect_err(|_| self.held.truncate(seen))?;
@@ -88,6 +88,7 @@ impl<H: Held> Stream<H> {
 
 #[inline]
 fn hold<H: Held, U: Unit>(held: &mut Vec<H>, units: &[U]) {
+    stop::reserved(held.try_reserve(units.len()));
     held.extend(units.iter().map(|unit| H::truncate(unit.code())));
 }
 
@@ -109,8 +110,8 @@ struct Found {
 
 impl Sink for Found {
     #[inline(always)]
-    fn token(&mut self, span: Span, _: usize) {
-        self.spans.push(span);
+    fn token(&mut self, span: Span, raw_start: usize) {
+        self.spans.token(span, raw_start);
     }
 
     #[inline(always)]
