@@ -10,6 +10,8 @@ pub enum Error {
     TokenMap(String),
     /// A text or an argument cannot be used.
     Input(String),
+    /// A scrub that was not forced would remove ordinary text. Each front end adds its own remedy.
+    OrdinaryTokens(String),
     /// The result does not fit in memory.
     OutOfMemory,
     /// The user stopped the call.
@@ -19,7 +21,7 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::TokenMap(message) | Self::Input(message) => message,
+            Self::TokenMap(message) | Self::Input(message) | Self::OrdinaryTokens(message) => message,
             Self::OutOfMemory => "the result does not fit in memory",
             Self::Interrupted => "interrupted",
         })

@@ -13,8 +13,8 @@ pub mod search;
 
 pub mod split;
 
+pub mod guard;
 pub mod parallel;
-pub mod query;
 
 pub mod arrow;
 pub mod corpus;

@@ -1,9 +1,10 @@
 //! Text as a slice of code units, read in place: UTF-8, or a Python `str` at its own width.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast_slice};
+
+use crate::stop::{append, reserved};
 
 /// Stands in for a lone surrogate or an invalid byte. It is neither whitespace nor a word character.
 pub const INVALID: char = char::MAX;
@@ -68,11 +69,25 @@ macro_rules! with_units {
 }
 
 impl<'a> Text<'a> {
-    /// The same units, 32 bits wide.
-    pub fn widened(self) -> Cow<'a, [u32]> {
+    /// Appends the same codes, as units that are wide enough for them.
+    #[inline]
+    pub fn append_to<U: Unit>(self, out: &mut Vec<U>) {
+        with_units!(self, units => match bytemuck::try_cast_slice(units) {
+            Ok(same) if same.len() == units.len() => append(out, same),
+            _ => {
+                reserved(out.try_reserve(units.len()));
+                out.extend(units.iter().map(|unit| U::truncate(unit.code())));
+            }
+        })
+    }
+
+    /// Orders the kinds: each can hold the codes of those before it.
+    pub fn width(self) -> u8 {
         match self {
-            Self::Ucs4(units) => units.into(),
-            _ => with_units!(self, units => units.iter().map(|unit| unit.code()).collect()),
+            Self::Bytes(_) | Self::Ascii(_) => 0,
+            Self::Latin1(_) => 1,
+            Self::Ucs2(_) => 2,
+            Self::Ucs4(_) => 3,
         }
     }
 

@@ -18,7 +18,15 @@ def assert_matches_single_calls(splitter, column, rows, **options):
     def spans(text):
         return [{"start": s, "end": e, "index": splitter.tokens.index(token)} for s, e, token in splitter.spans(text)]
 
+    def stretches(text):
+        return [{"start": start, "end": end} for start, end in splitter.between(text, first, last, **edges)]
+
+    first, last, edges = splitter.tokens[0], splitter.tokens[-1], {"inside": True, "include_close": True}
     results = {
+        stretches: splitter.arrow.between(column, first, last, **edges, **options),
+        splitter.contains: splitter.arrow.contains(column, **options),
+        lambda text: splitter.escape(text, "~"): splitter.arrow.escape(column, "~", **options),
+        lambda text: splitter.replace(text, {last: "é"}): splitter.arrow.replace(column, {last: "é"}, **options),
         spans: splitter.arrow.spans(column, **options),
         lambda text: segments(splitter, text): splitter.arrow.split(column, **options),
         lambda text: len(splitter.spans(text)): splitter.arrow.count(column, **options),
@@ -64,10 +72,7 @@ def test_random_rows(tokens, kind, simd):
     rng = random.Random(0)
     pieces = ["a", "b", " ", "<é>", "<", "é>", "界", "." * 70]
     rows = ["".join(rng.choices(pieces, k=rng.choice([0, 1, 3, 9, 300]))) for _ in range(400)]
-    splitter = Splitter(tokens)
-    expected = [[{"start": s, "end": e, "index": tokens.index(t)} for s, e, t in splitter.spans(row)] for row in rows]
-    assert splitter.arrow.spans(pa.array(rows, kind)).to_pylist() == expected
-    assert splitter.arrow.split(pa.array(rows, kind)).to_pylist() == [segments(splitter, row) for row in rows]
+    assert_matches_single_calls(Splitter(tokens), pa.array(rows, kind), rows)
 
 
 def test_polars():
@@ -111,6 +116,16 @@ def test_a_normalizer():
 def test_other_types_are_named(column, name):
     with pytest.raises(TypeError, match=name):
         SPLITTER.arrow.spans(column)
+
+
+def test_bad_guard_arguments():
+    column = pa.array(["a"])
+    with pytest.raises(TypeError, match="must be a mapping"):
+        SPLITTER.arrow.replace(column, str.upper)
+    with pytest.raises(TypeError, match="must be a str"):
+        SPLITTER.arrow.escape(column, b"\xff")
+    with pytest.raises(ValueError, match="empty"):
+        SPLITTER.arrow.escape(column, "")
 
 
 def test_broken_offsets_are_refused():

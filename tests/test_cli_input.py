@@ -164,10 +164,12 @@ def test_bad_arguments(cli):
 
 def test_selection(cli):
     text = "<|end|><mask><｜User｜>".encode()
-    assert '"<｜User｜>".\nScrub fewer with --special or --only TOKEN' in cli.fails("scrub", input=text)
+    assert cli.output("scrub", input=text) == b""
     assert cli.output("scrub", "--special", "--replacement", "_", input=text).decode() == "__<｜User｜>"
     assert cli.output("scrub", "--only", "<｜User｜>", "--only", "<mask>", input=text) == b"<|end|>"
     assert [cli.run("scan", "--check", "--only", "<mask>", input=data)[0] for data in (text, b"<|end|>")] == [1, 0]
+    cli.write("map.json", json.dumps([{"content": "word", "special": False}]))
+    assert '"word".\nScrub fewer with --special or --only TOKEN' in cli.fails("scrub", input=text)
 
 
 def test_deepseek_markers_are_found_though_not_special(shared, cli):

@@ -2,5 +2,5 @@
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     toksplit_fuzz::splitting_follows_the_model(data);
-    toksplit_fuzz::scrubbing_leaves_no_token(data);
+    toksplit_fuzz::scrubbing_and_escaping_leave_no_token(data);
 });

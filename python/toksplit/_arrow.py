@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from toksplit import _core
@@ -27,9 +28,35 @@ class ArrowCalls:
         """The number of tokens in each row."""
         return _like(column, _core.ArrowColumn(column).count(self._splitter, threads))
 
+    def contains(self, column: Any, *, threads: int | None = 1) -> Any:
+        """Each row as `Splitter.contains` returns it."""
+        return _like(column, _core.ArrowColumn(column).contains(self._splitter, threads))
+
     def scrub(self, column: Any, replacement: str | bytes = "", *, force: bool = False, threads: int | None = 1) -> Any:
         """Each row as `Splitter.scrub` returns it."""
         return _like(column, _core.ArrowColumn(column).scrub(self._splitter, replacement, force, threads))
+
+    def escape(self, column: Any, separator: str | bytes = " ", *, threads: int | None = 1) -> Any:
+        """Each row as `Splitter.escape` returns it."""
+        return _like(column, _core.ArrowColumn(column).escape(self._splitter, separator, threads))
+
+    def replace(self, column: Any, replacements: Mapping[Any, str | bytes], *, threads: int | None = 1) -> Any:
+        """Each row as `Splitter.replace` returns it, for a mapping."""
+        return _like(column, _core.ArrowColumn(column).replace(self._splitter, replacements, threads))
+
+    def between(
+        self,
+        column: Any,
+        open: str | Iterable[str],
+        close: str | Iterable[str],
+        *,
+        include_close: bool = False,
+        inside: bool = False,
+        threads: int | None = 1,
+    ) -> Any:
+        """`list<struct<start, end>>`: each row's stretches, as `Splitter.between` finds them."""
+        chunks = _core.ArrowColumn(column).between(self._splitter, open, close, include_close, inside, threads)
+        return _like(column, chunks)
 
 
 def _like(column: Any, chunks: list[object]) -> Any:

@@ -1,6 +1,6 @@
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias, TypedDict, final, overload, type_check_only
 
 from typing_extensions import Buffer, Self, disjoint_base
@@ -11,6 +11,7 @@ __all__ = [
     "ArrowColumn",
     "CorpusError",
     "Job",
+    "OrdinaryTokensError",
     "Spans",
     "Splitter",
     "Stream",
@@ -27,6 +28,7 @@ __all__ = [
 __version__: str
 
 _Span: TypeAlias = tuple[int, int, Token]
+_Strings: TypeAlias = str | Iterable[str]
 _Path: TypeAlias = str | os.PathLike[str]
 
 @type_check_only
@@ -36,6 +38,7 @@ class _Columns(TypedDict):
     ids: list[list[int]]
 
 class TokenMapError(ValueError): ...
+class OrdinaryTokensError(ValueError): ...
 class CorpusError(ValueError): ...
 
 @final
@@ -69,8 +72,18 @@ class Splitter:
     def scrub(self, text: str, replacement: str = "", *, force: bool = False) -> str: ...
     @overload
     def scrub(self, text: Buffer, replacement: str | Buffer = "", *, force: bool = False) -> bytes: ...
+    @overload
+    def escape(self, text: str, separator: str = " ") -> str: ...
+    @overload
+    def escape(self, text: Buffer, separator: str | Buffer = " ") -> bytes: ...
+    @overload
+    def replace(self, text: str, replacements: Mapping[Any, str] | Callable[[Token], str]) -> str: ...
+    @overload
+    def replace(
+        self, text: Buffer, replacements: Mapping[Any, str | Buffer] | Callable[[Token], str | Buffer]
+    ) -> bytes: ...
     def between(
-        self, text: str | Buffer, open: str, close: str | Iterable[str], *, include_close: bool = False
+        self, text: str | Buffer, open: _Strings, close: _Strings, *, include_close: bool = False, inside: bool = False
     ) -> list[tuple[int, int]]: ...
     @overload
     def split_batch(self, texts: Iterable[str], *, threads: int | None = 1) -> list[list[str]]: ...
@@ -111,6 +124,18 @@ class ArrowColumn:
     def split(self, splitter: Splitter, threads: int | None) -> list[object]: ...
     def spans(self, splitter: Splitter, threads: int | None) -> list[object]: ...
     def count(self, splitter: Splitter, threads: int | None) -> list[object]: ...
+    def contains(self, splitter: Splitter, threads: int | None) -> list[object]: ...
+    def escape(self, splitter: Splitter, separator: str | bytes, threads: int | None) -> list[object]: ...
+    def replace(self, splitter: Splitter, replacements: object, threads: int | None) -> list[object]: ...
+    def between(
+        self,
+        splitter: Splitter,
+        open: _Strings,
+        close: _Strings,
+        include_close: bool,
+        inside: bool,
+        threads: int | None,
+    ) -> list[object]: ...
     def scrub(self, splitter: Splitter, replacement: str | bytes, force: bool, threads: int | None) -> list[object]: ...
 
 @final

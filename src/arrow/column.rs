@@ -158,6 +158,12 @@ impl Rows<'_> {
         self.range.clone().map(text)
     }
 
+    /// For each row, whether it is not null.
+    pub fn validity(&self) -> impl Iterator<Item = bool> {
+        let nulls = self.chunk.array().nulls();
+        self.range.clone().map(move |row| nulls.is_none_or(|nulls| nulls.is_valid(row)))
+    }
+
     pub fn nulls(&self) -> Option<NullBuffer> {
         self.chunk.array().nulls().map(|nulls| nulls.slice(self.range.start, self.range.len()))
     }

@@ -3,6 +3,7 @@
 mod build;
 mod chars;
 mod column;
+mod guards;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -12,7 +13,6 @@ use arrow_array::{ArrayRef, Int32Array, Int64Array};
 use arrow_schema::DataType::{Boolean, Int32, Int64};
 
 use crate::error::Result;
-use crate::query::{Occurrences, Scrubber};
 use crate::split::{RowSpans, SpanColumns, Splitter, for_each_part};
 use crate::stop;
 use crate::text::char_count;
@@ -22,6 +22,7 @@ use build::{Lists, Offsets, Texts, lists};
 use chars::CharIndex;
 use column::Rows;
 pub use column::TextColumn;
+pub use guards::{between, contains, rewrite};
 
 /// `list<struct<start, end, index>>`
 pub fn spans(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result<Chunks> {
@@ -87,30 +88,6 @@ pub fn count(splitter: &Splitter, column: &TextColumn, threads: usize) -> Result
         Ok(Arc::new(Int64Array::new(counts.into(), rows.nulls())) as ArrayRef)
     })?;
     Ok(Chunks { arrays, data_type: Int64 })
-}
-
-/// Each row without its tokens.
-pub fn scrub(
-    splitter: &Splitter,
-    occurrences: &Occurrences,
-    replacement: &[u8],
-    column: &TextColumn,
-    threads: usize,
-) -> Result<Chunks> {
-    let shares = column.map(threads, |rows| {
-        let mut scrubber = Scrubber::new(splitter, occurrences, replacement);
-        let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
-        for text in rows.texts() {
-            if scrubber.scrub(text, &mut texts.bytes)? == 0 {
-                texts.bytes.extend_from_slice(text);
-            }
-            texts.end_row();
-        }
-        Ok((texts, rows.nulls()))
-    })?;
-    let data_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));
-    let arrays = shares.into_iter().map(|(texts, nulls)| texts.into_array(&data_type, nulls)).collect();
-    Ok(Chunks { arrays, data_type })
 }
 
 /// Positions are in code points if `counts_chars`, and else in bytes.

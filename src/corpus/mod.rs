@@ -12,7 +12,7 @@ mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::query::Occurrences;
+use crate::guard::Occurrences;
 use crate::split::Splitter;
 pub use error::{CorpusError, Result};
 use io::{Block, Output, Reader};

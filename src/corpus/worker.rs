@@ -1,12 +1,13 @@
 //! What one thread keeps from block to block.
 
 use super::{Job, Report, Task};
-use crate::query::Scrubber;
+use crate::guard::{Edit, Rewriter};
 use crate::split::SpanList;
+use crate::text::Text;
 
 pub struct Worker<'a> {
     pub job: &'a Job<'a>,
-    pub scrubber: Scrubber<'a, u8>,
+    pub scrubber: Rewriter<'a, u8>,
     pub spans: SpanList,
     pub report: Report,
     /// The output of the block at hand.
@@ -18,7 +19,7 @@ impl<'a> Worker<'a> {
         let replacement: &[u8] = if let Task::Scrub { replacement } = job.task { replacement } else { &[] };
         Self {
             job,
-            scrubber: Scrubber::new(job.splitter, job.occurrences, replacement),
+            scrubber: Rewriter::new(job.occurrences, Edit::Scrub(Text::Bytes(replacement))),
             spans: SpanList::new(),
             report: Report::new(job.splitter),
             out: Vec::new(),

@@ -10,10 +10,12 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::splitter::{Splitter, replacement_bytes};
+use super::guards::{Host, Replacements, Strings};
+use super::splitter::Splitter;
 use super::{detach_if_long, thread_count};
 use crate::arrow::{self, Chunks, TextColumn};
 use crate::error::{Error, Result};
+use crate::guard::{Between, Edges, Edit, Occurrences};
 
 const SCHEMA: &CStr = c"arrow_schema";
 const ARRAY: &CStr = c"arrow_array";
@@ -70,24 +72,76 @@ impl ArrowColumn {
         self.run(py, threads, |threads| arrow::count(&splitter.core, &self.0, threads))
     }
 
+    fn contains(&self, py: Python, splitter: &Splitter, threads: Option<isize>) -> PyResult<Vec<Chunk>> {
+        self.run(py, threads, |threads| arrow::contains(splitter.occurrences(), &self.0, threads))
+    }
+
     fn scrub(
         &self,
         splitter: &Splitter,
-        replacement: &Bound<PyAny>,
+        replacement: Bound<PyAny>,
         force: bool,
         threads: Option<isize>,
     ) -> PyResult<Vec<Chunk>> {
-        let occurrences = splitter.occurrences();
-        occurrences.check_removal(&splitter.core, force)?;
-        let bytes =
-            if self.0.is_string() { replacement.extract::<&str>()?.into() } else { replacement_bytes(replacement)? };
-        self.run(replacement.py(), threads, |threads| {
-            arrow::scrub(&splitter.core, occurrences, &bytes, &self.0, threads)
-        })
+        splitter.occurrences().check_removal(force)?;
+        let replacement = self.host().accept(replacement)?;
+        self.rewrite(replacement.py(), splitter.occurrences(), Edit::Scrub(self.host().text(&replacement)?), threads)
+    }
+
+    fn escape(&self, splitter: &Splitter, separator: Bound<PyAny>, threads: Option<isize>) -> PyResult<Vec<Chunk>> {
+        let separator = self.host().accept(separator)?;
+        self.rewrite(
+            separator.py(),
+            splitter.markers(),
+            Edit::Escape(self.host().text(&separator)?).checked()?,
+            threads,
+        )
+    }
+
+    fn replace(
+        &self,
+        splitter: &Splitter,
+        replacements: &Bound<PyAny>,
+        threads: Option<isize>,
+    ) -> PyResult<Vec<Chunk>> {
+        let Some(mapping) = Replacements::read(splitter, replacements, self.host())? else {
+            let name = replacements.get_type().name()?;
+            return Err(PyTypeError::new_err(format!("for a column, replacements must be a mapping, not {name}")));
+        };
+        self.rewrite(replacements.py(), splitter.occurrences(), Edit::ByToken(&mapping.table()?), threads)
+    }
+
+    fn between(
+        &self,
+        splitter: &Splitter,
+        open: &Bound<PyAny>,
+        close: &Bound<PyAny>,
+        include_close: bool,
+        inside: bool,
+        threads: Option<isize>,
+    ) -> PyResult<Vec<Chunk>> {
+        let (py, open, close) = (open.py(), Strings::read(open)?, Strings::read(close)?);
+        let between =
+            Between::new(&open.delimiters(splitter)?, &close.delimiters(splitter)?, Edges { include_close, inside });
+        self.run(py, threads, |threads| arrow::between(splitter.occurrences(), &between, &self.0, threads))
     }
 }
 
 impl ArrowColumn {
+    fn host(&self) -> Host {
+        if self.0.is_string() { Host::Utf8 } else { Host::Bytes }
+    }
+
+    fn rewrite(
+        &self,
+        py: Python,
+        occurrences: &Occurrences,
+        edit: Edit,
+        threads: Option<isize>,
+    ) -> PyResult<Vec<Chunk>> {
+        self.run(py, threads, |threads| arrow::rewrite(occurrences, edit, &self.0, threads))
+    }
+
     fn run(
         &self,
         py: Python,

@@ -51,7 +51,7 @@ impl Job {
             "show" => Task::Show { color: true },
             "show-plain" => Task::Show { color: false },
             "scrub" => {
-                splitter.get().occurrences().check_removal(&splitter.get().core, force)?;
+                splitter.get().occurrences().check_removal(force)?;
                 Task::Scrub { replacement: replacement.into() }
             }
             other => return Err(unknown("task", other)),

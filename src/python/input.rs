@@ -18,18 +18,24 @@ impl<'a> Input<'a> {
     #[inline(always)]
     pub fn new(object: &'a Bound<PyAny>) -> PyResult<Self> {
         if let Ok(string) = object.cast::<PyString>() {
-            // SAFETY: this reads CPython's bit fields. The tests split a `str` of each width to check their layout.
-            return Ok(Self::Immutable(match unsafe { string.data() }? {
-                PyStringData::Ucs1(units) if is_ascii(string)? => Text::Ascii(units),
-                PyStringData::Ucs1(units) => Text::Latin1(cast_slice(units)),
-                PyStringData::Ucs2(units) => Text::Ucs2(units),
-                PyStringData::Ucs4(units) => Text::Ucs4(units),
-            }));
+            return Self::of_str(string).map(Self::Immutable);
         }
         match object.cast::<PyBytes>() {
             Ok(bytes) => Ok(Self::Immutable(Text::Bytes(bytes.as_bytes()))),
             Err(_) => Self::buffer(object),
         }
+    }
+
+    /// The units of a `str`, at its own width.
+    #[inline(always)]
+    pub fn of_str(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
+        // SAFETY: this reads CPython's bit fields. The tests split a `str` of each width to check their layout.
+        Ok(match unsafe { string.data() }? {
+            PyStringData::Ucs1(units) if is_ascii(string)? => Text::Ascii(units),
+            PyStringData::Ucs1(units) => Text::Latin1(cast_slice(units)),
+            PyStringData::Ucs2(units) => Text::Ucs2(units),
+            PyStringData::Ucs4(units) => Text::Ucs4(units),
+        })
     }
 
     #[cold]

@@ -4,6 +4,7 @@ mod arrow;
 mod batch;
 mod corpus;
 mod definition;
+mod guards;
 mod input;
 mod output;
 mod spans;
@@ -24,11 +25,21 @@ const LONG_TEXT: usize = 1 << 17;
 
 pyo3::create_exception!(toksplit, TokenMapError, PyValueError, "A token map that cannot be used.");
 
+pyo3::create_exception!(
+    toksplit._core,
+    OrdinaryTokensError,
+    PyValueError,
+    "A scrub that needs `force`. The message has the cause on its first line, and the remedy on its second."
+);
+
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
             Error::TokenMap(message) => TokenMapError::new_err(message),
             Error::Input(message) => PyValueError::new_err(message),
+            Error::OrdinaryTokens(cause) => OrdinaryTokensError::new_err(format!(
+                "{cause}.\nScrub fewer with select(markers=True) or select([...]), or scrub them too with force=True"
+            )),
             Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
             Error::Interrupted => Python::attach(PyErr::fetch),
         }
@@ -80,7 +91,7 @@ fn json_member(document: &[u8], key: &str) -> Option<(usize, usize)> {
 mod _core {
     #[pymodule_export]
     use super::{
-        TokenMapError,
+        OrdinaryTokensError, TokenMapError,
         arrow::ArrowColumn,
         core_count,
         corpus::{CorpusError, Job, TextFile, printable},

@@ -1,22 +1,23 @@
 //! The base of `toksplit.Splitter`: the calls that must not pay for a Python frame.
 
 use once_cell::race::OnceBox;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyList, PyString, PyType};
+use pyo3::types::{PyDict, PyList, PyType};
 
 use super::batch::Batch;
+use super::guards::{Host, Replacements, Searched, Strings};
 use super::input::Input;
-use super::output::{is_reusable, new_text, parts};
+use super::output::parts;
 use super::spans::Spans;
 use super::stream::Stream;
 use super::token_map::TokenMap;
 use super::{detach_if_long, thread_count};
-use crate::query::{self, Between, Occurrences, Scrubber};
+use crate::guard::{Between, Edges, Edit, Occurrences, Targets};
 use crate::split::{self, SpanList};
-use crate::text::{Text, Unit, encode};
+use crate::text::Text;
 use crate::{parallel, with_units};
 
 #[pyclass(frozen, subclass, weakref, module = "toksplit._core")]
@@ -25,6 +26,7 @@ pub struct Splitter {
     map: Py<TokenMap>,
     pub core: split::Splitter,
     occurrences: OnceBox<Occurrences>,
+    markers: OnceBox<Occurrences>,
 }
 
 #[pymethods]
@@ -32,7 +34,7 @@ impl Splitter {
     #[new]
     fn new(map: Py<TokenMap>, unselected: Vec<usize>) -> Self {
         let core = map.get().whole.with_selection(|index| unselected.binary_search(&index).is_err());
-        Self { map, core, occurrences: OnceBox::new() }
+        Self { map, core, occurrences: OnceBox::new(), markers: OnceBox::new() }
     }
 
     /// The vector instructions in use: "avx512", "avx2", "neon" or "portable".
@@ -60,11 +62,11 @@ impl Splitter {
         Ok(Spans::new(this, detach_if_long(this.py(), text.units(), find)?))
     }
 
-    /// Whether a text holds a token. Stops at the first.
+    /// Whether a text holds an occurrence of a selected token: whether a forced `scrub` would change it.
     fn contains(&self, py: Python, text: &Bound<PyAny>) -> PyResult<bool> {
         let input = Input::new(text)?;
         let text = input.text();
-        Ok(detach_if_long(py, text.units(), || with_units!(text, units => query::contains(&self.core, units)))?)
+        Ok(detach_if_long(py, text.units(), || with_units!(text, units => self.occurrences().any(units)))?)
     }
 
     /// A `collections.Counter` of the tokens of a text.
@@ -72,7 +74,7 @@ impl Splitter {
         static COUNTER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         let input = Input::new(text)?;
         let text = input.text();
-        let counts = detach_if_long(py, text.units(), || with_units!(text, units => query::count(&self.core, units)))?;
+        let counts = detach_if_long(py, text.units(), || with_units!(text, units => self.core.count(units)))?;
         // `Counter.__init__` only adds its arguments, and takes longer than counting a short text.
         let class = COUNTER.import(py, "collections", "Counter")?;
         let counter = class.call_method1(intern!(py, "__new__"), (class,))?.cast_into::<PyDict>()?;
@@ -84,7 +86,7 @@ impl Splitter {
 
     /// A text without any occurrence of a selected token, whatever its flags.
     ///
-    /// Tokens that are not special may be ordinary text, so removing them takes `force=True`.
+    /// Tokens that are no markers may be ordinary text, so removing them takes `force=True`.
     #[pyo3(
         signature = (text, replacement = None, *, force = false),
         text_signature = "($self, text, replacement='', *, force=False)"
@@ -92,54 +94,64 @@ impl Splitter {
     fn scrub<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        replacement: Option<&Bound<PyAny>>,
+        replacement: Option<Bound<'py, PyAny>>,
         force: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.occurrences().check_removal(&self.core, force)?;
-        let input = Input::new(text)?;
-        if let Text::Bytes(units) = input.text() {
-            let replacement = replacement.map(replacement_bytes).transpose()?.unwrap_or_default();
-            return self.scrub_units(text, units, &replacement, |units| Text::Bytes(units));
-        }
-        let replacement: &str = replacement.map(|object| object.extract()).transpose()?.unwrap_or_default();
-        match input.text() {
-            Text::Ascii(units) if replacement.is_ascii() => {
-                self.scrub_units(text, units, replacement.as_bytes(), |units| Text::Ascii(units))
-            }
-            Text::Latin1(units) if let Some(replacement) = encode(replacement) => {
-                self.scrub_units(text, units, &replacement, |units| Text::Latin1(units))
-            }
-            Text::Ucs2(units) if let Some(replacement) = encode(replacement) => {
-                self.scrub_units(text, units, &replacement, |units| Text::Ucs2(units))
-            }
-            other => {
-                let replacement: Vec<u32> = replacement.chars().map(u32::from).collect();
-                self.scrub_units(text, &other.widened(), &replacement, |units| Text::Ucs4(units))
+        self.occurrences().check_removal(force)?;
+        insert(self.occurrences(), text, replacement, "", |text| Edit::Scrub(text))
+    }
+
+    /// A text with `separator` after the first character of each selected marker, so that none is left.
+    #[pyo3(signature = (text, separator = None), text_signature = "($self, text, separator=' ')")]
+    fn escape<'py>(
+        &self,
+        text: &Bound<'py, PyAny>,
+        separator: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        insert(self.markers(), text, separator, " ", |text| Edit::Escape(text))
+    }
+
+    /// A text with its occurrences replaced, in one pass.
+    ///
+    /// `replacements` maps tokens to text, and other tokens stay. Or it is a function from a `Token` to text.
+    fn replace<'py>(&self, text: &Bound<'py, PyAny>, replacements: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (input, mut found) = (Input::new(text)?, SpanList::new());
+        let searched = Searched::new(text, input.text(), self.occurrences(), &mut found)?;
+        match Replacements::read(self, replacements, Host::of(input.text()))? {
+            Some(mapping) => searched.rewritten(Edit::ByToken(&mapping.table()?)),
+            None if replacements.is_callable() => searched.replaced_by(self, replacements),
+            None => {
+                let name = replacements.get_type().name()?;
+                Err(PyTypeError::new_err(format!("replacements must be a mapping or a function, not {name}")))
             }
         }
     }
 
     /// `(start, end)` for each stretch from after `open` to the next `close`, or to the end of the text.
     ///
-    /// `open` is any string that starts with a token. `close` is a token or several.
-    #[pyo3(signature = (text, open, close, *, include_close = false))]
+    /// Each is one string or several, and each string holds a selected token. With `inside`, the text starts within
+    /// a stretch.
+    #[pyo3(signature = (text, open, close, *, include_close = false, inside = false))]
     fn between(
         &self,
         text: &Bound<PyAny>,
-        open: &str,
+        open: &Bound<PyAny>,
         close: &Bound<PyAny>,
         include_close: bool,
+        inside: bool,
     ) -> PyResult<Vec<(usize, usize)>> {
-        let closers: Vec<u32> = if close.is_instance_of::<PyString>() {
-            vec![self.selected_index(close)?]
-        } else {
-            close.try_iter()?.map(|name| self.selected_index(&name?)).collect::<PyResult<_>>()?
-        };
-        let between = Between::new(&self.core, open, &closers, include_close)?;
-        let input = Input::new(text)?;
-        let text = input.text();
-        let stretches = detach_if_long(close.py(), text.units(), || with_units!(text, units => between.find(units)))?;
-        Ok(stretches.into_iter().map(|range| (range.start, range.end)).collect())
+        let (py, open, close) = (text.py(), Strings::read(open)?, Strings::read(close)?);
+        let (openers, closers) = (open.delimiters(self)?, close.delimiters(self)?);
+        let (input, edges) = (Input::new(text)?, Edges { include_close, inside });
+        let (text, mut found, mut stretches) = (input.text(), SpanList::new(), Vec::new());
+        detach_if_long(py, text.units(), || {
+            with_units!(text, units => {
+                self.occurrences().find(units, &mut found)?;
+                Between::new(&openers, &closers, edges).find(units, &found, |at| stretches.push((at.start, at.end)));
+            });
+            Ok(())
+        })?;
+        Ok(stretches)
     }
 
     /// What `split` returns, for each text.
@@ -166,42 +178,32 @@ impl Splitter {
         self.map.get()
     }
 
+    /// The search for the selected tokens.
+    #[inline]
     pub fn occurrences(&self) -> &Occurrences {
-        self.occurrences.get_or_init(|| Box::new(Occurrences::new(&self.core)))
+        self.occurrences.get_or_init(|| Box::new(Occurrences::new(&self.core, Targets::Selected)))
     }
 
-    fn selected_index(&self, name: &Bound<PyAny>) -> PyResult<u32> {
-        let index = self.map().index(name)?;
-        if !self.core.selected()[index as usize] {
-            return Err(PyValueError::new_err(format!("{} is not among the selected tokens", name.repr()?)));
-        }
-        Ok(index)
-    }
-
-    fn scrub_units<'py, U: Unit>(
-        &self,
-        source: &Bound<'py, PyAny>,
-        units: &[U],
-        replacement: &[U],
-        as_text: fn(&[U]) -> Text,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let mut scrubber = Scrubber::new(&self.core, self.occurrences(), replacement);
-        let mut scrubbed = Vec::new();
-        match detach_if_long(source.py(), units.len(), || scrubber.scrub(units, &mut scrubbed))? {
-            0 if is_reusable(source, as_text(units)) => Ok(source.clone()),
-            0 => new_text(source.py(), as_text(units)),
-            _ => new_text(source.py(), as_text(&scrubbed)),
-        }
+    /// The search for the selected markers.
+    #[inline]
+    pub fn markers(&self) -> &Occurrences {
+        self.markers.get_or_init(|| Box::new(Occurrences::new(&self.core, Targets::Markers)))
     }
 }
 
-/// A replacement for use in bytes: UTF-8 if it is a `str`.
-pub fn replacement_bytes(replacement: &Bound<PyAny>) -> PyResult<Vec<u8>> {
-    match Input::new(replacement).as_ref().map(Input::text) {
-        Ok(Text::Bytes(bytes)) => Ok(bytes.to_vec()),
-        Ok(_) => Ok(replacement.extract::<&str>()?.into()),
-        Err(_) => {
-            Err(PyTypeError::new_err(format!("a replacement must be text, not {}", replacement.get_type().name()?)))
-        }
-    }
+/// Applies an edit that inserts one text: the caller's, or else `default`.
+#[inline(always)]
+fn insert<'py>(
+    occurrences: &Occurrences,
+    source: &Bound<'py, PyAny>,
+    inserted: Option<Bound<'py, PyAny>>,
+    default: &str,
+    edit: fn(Text) -> Edit,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (input, mut found) = (Input::new(source)?, SpanList::new());
+    let host = Host::of(input.text());
+    let inserted = inserted.map(|object| host.accept(object)).transpose()?;
+    let edit =
+        edit(inserted.as_ref().map_or(Ok(Text::Ascii(default.as_bytes())), |object| host.text(object))?).checked()?;
+    Searched::new(source, input.text(), occurrences, &mut found)?.rewritten(edit)
 }

@@ -63,14 +63,14 @@ impl TokenMap {
 
     /// The index of the token with this content.
     pub fn index(&self, content: &Bound<PyAny>) -> PyResult<u32> {
-        match self.by_content().get(content.extract::<&str>()?) {
-            Some(&index) => Ok(index),
+        match self.find(content.extract()?) {
+            Some(index) => Ok(index),
             None => Err(PyValueError::new_err(format!("{} is not in the map", content.repr()?))),
         }
     }
 
     fn __contains__(&self, content: &str) -> bool {
-        self.by_content().contains_key(content)
+        self.find(content).is_some()
     }
 
     /// The indices of the tokens that are, or are not, special and markers. `None` asks nothing.
@@ -112,9 +112,11 @@ impl TokenMap {
         Ok(())
     }
 
-    fn by_content(&self) -> &AHashMap<Box<str>, u32> {
+    /// The index of the token with this content, if there is one.
+    #[inline]
+    pub fn find(&self, content: &str) -> Option<u32> {
         let contents = || self.whole.tokens().iter().map(|token| token.content.clone());
-        self.by_content.get_or_init(|| Box::new(contents().zip(0..).collect()))
+        self.by_content.get_or_init(|| Box::new(contents().zip(0..).collect())).get(content).copied()
     }
 
     #[cold]

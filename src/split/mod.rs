@@ -1,6 +1,8 @@
 //! The splitter: tokens, a selection of them, and the two passes that find them.
 
+mod count;
 mod cut;
+mod loose;
 mod nfc;
 mod normalizer;
 mod pass;
@@ -16,6 +18,7 @@ use crate::stop;
 use crate::text::{End, Unit, whole_chars};
 use crate::token::{Token, check_count, check_length};
 use crate::vector::Level;
+pub use loose::LooseSearch;
 use normalizer::Normalizer;
 use pass::{Pass, Rules};
 pub use rows::RowSpans;
@@ -34,6 +37,7 @@ struct Map {
     level: Level,
 }
 
+#[derive(Clone)]
 pub struct Splitter {
     map: Arc<Map>,
     selected: Vec<bool>,

@@ -14,6 +14,7 @@ pub const LSTRIP: u8 = 4;
 pub const RSTRIP: u8 = 8;
 
 /// The patterns of one pass, and what to do on a match of each.
+#[derive(Clone)]
 pub struct Rules {
     pub searcher: Arc<Searcher>,
     /// By token index.
@@ -35,6 +36,11 @@ impl Rules {
         let any = used().fold(0, |any, action| any | action);
         let reports = used().any(|action| action != SKIP);
         reports.then(|| Self { searcher: searcher.clone(), actions, any })
+    }
+
+    /// Rules that report every match as it stands. `tokens` is the size of the map.
+    pub fn flagless(searcher: Arc<Searcher>, tokens: usize) -> Self {
+        Self { searcher, actions: vec![0; tokens], any: 0 }
     }
 
     /// Whether some token calls for one of `actions`.

@@ -56,7 +56,7 @@ impl<H: Held> Stream<H> {
         self.held.drain(..std::mem::take(&mut self.spent));
         let seen = self.held.len();
         if seen > 0 {
-            with_units!(chunk, units => hold(&mut self.held, units));
+            chunk.append_to(&mut self.held);
         }
 
         let mut progress = self.progress;
@@ -79,17 +79,11 @@ impl<H: Held> Stream<H> {
             self.spent = dropped;
             H::text(&self.held)
         } else {
-            with_units!(chunk, units => hold(&mut self.held, &units[dropped..]));
+            chunk.slice(dropped..chunk.units()).append_to(&mut self.held);
             chunk
         };
         Ok(Settled { text, start, stripped: found.stripped, spans: found.spans, end: decided })
     }
-}
-
-#[inline]
-fn hold<H: Held, U: Unit>(held: &mut Vec<H>, units: &[U]) {
-    stop::reserved(held.try_reserve(units.len()));
-    held.extend(units.iter().map(|unit| H::truncate(unit.code())));
 }
 
 fn check_undecided(units: usize) -> Result<()> {

@@ -47,7 +47,7 @@ seeded_tests! {
     splitting_follows_the_model: 1000 of random_bytes,
     streams_follow_the_model: 1000 of random_bytes,
     nfc_shortcuts_change_nothing: 150 of random_bytes,
-    scrubbing_leaves_no_token: 1000 of random_bytes,
+    scrubbing_and_escaping_leave_no_token: 1000 of random_bytes,
     text_files_ignore_block_edges: 500 of random_bytes,
     json_agrees_with_serde: 5000 of nearly_json,
     record_files_ignore_block_edges: 500 of nearly_json,

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use aho_corasick::{AhoCorasick, MatchKind};
 use toksplit::corpus::io::{Encoding, Output, Reader};
 use toksplit::corpus::{Fields, Format, Job, Task};
+use toksplit::guard::{Edit, Occurrences, Rewriter, Targets};
 use toksplit::json::{Scanner, write_string};
-use toksplit::query::{Occurrences, Scrubber};
 use toksplit::search::{Pattern, Searcher};
 use toksplit::split::{Held, Span, SpanList, Splitter, Stream};
 use toksplit::text::{End, Latin1, Text, Unit, encode};
@@ -77,7 +77,7 @@ pub fn nfc_shortcuts_change_nothing(data: &[u8]) {
     }
 }
 
-pub fn scrubbing_leaves_no_token(data: &[u8]) {
+pub fn scrubbing_and_escaping_leave_no_token(data: &[u8]) {
     let mut choices = Choices(data);
     let case = Case::new(&mut choices);
     let splitter = case.splitter(choices.one_in(4).then_some(NFC), Level::available()[0]);
@@ -87,6 +87,14 @@ pub fn scrubbing_leaves_no_token(data: &[u8]) {
     }
     assert_eq!(split(&splitter, clean.as_bytes()), [], "{clean:?} {case:?}");
     assert_eq!(scrub(&splitter, &clean), clean);
+
+    match rewrite(&splitter, Edit::Escape(Text::Bytes(b"~")), &case.text) {
+        Ok(escaped) => {
+            assert_eq!(scrub(&splitter, &escaped), escaped, "{case:?}");
+            assert_eq!(escaped.replace('~', ""), case.text);
+        }
+        Err(error) => assert!(error.to_string().contains("one character"), "{error} {case:?}"),
+    }
 }
 
 /// A file gives the same output and report, however its reads fall.
@@ -182,9 +190,15 @@ fn stream<'a, H: Held>(splitter: &Splitter, chunks: impl Iterator<Item = Text<'a
 }
 
 fn scrub(splitter: &Splitter, text: &str) -> String {
-    let (occurrences, mut out) = (Occurrences::new(splitter), Vec::new());
-    let count = Scrubber::new(splitter, &occurrences, &[]).scrub(text.as_bytes(), &mut out).unwrap();
-    if count == 0 { text.into() } else { String::from_utf8(out).unwrap() }
+    rewrite(splitter, Edit::Scrub(Text::Bytes(b"")), text).unwrap()
+}
+
+fn rewrite(splitter: &Splitter, edit: Edit, text: &str) -> toksplit::error::Result<String> {
+    let (occurrences, mut found, mut out) =
+        (Occurrences::new(splitter, Targets::Selected), SpanList::new(), Vec::new());
+    occurrences.find(text.as_bytes(), &mut found)?;
+    Rewriter::new(&occurrences, edit).rewrite(text.as_bytes(), &found, &mut out)?;
+    Ok(String::from_utf8(out).unwrap())
 }
 
 /// A file's output and its report, read `step` bytes at a time. `None` for an error.
@@ -198,7 +212,7 @@ fn run(splitter: &Splitter, task: &Task, format: Format, file: &[u8], step: usiz
     }
 
     let fields = Fields::new(vec!["text".into(), "a[].b[]".into()]).unwrap();
-    let (occurrences, is_cancelled) = (&Occurrences::new(splitter), &AtomicBool::new(false));
+    let (occurrences, is_cancelled) = (&Occurrences::new(splitter, Targets::Selected), &AtomicBool::new(false));
     let job = Job { splitter, occurrences, task, fields: &fields, threads: 1, is_cancelled };
     let reader = Reader::new(Trickle(std::io::Cursor::new(file.into()), step), step < usize::MAX, Default::default());
     let mut out = Vec::new();

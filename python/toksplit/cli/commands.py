@@ -51,9 +51,9 @@ def scrub(arguments: Namespace) -> tuple[int, str]:
     settings = _settings(arguments, "scrub")._replace(replacement=arguments.replacement, force=force)
     try:
         settings.start()
-    except ValueError as error:
-        cause, has_hint, _ = str(error).partition("\n")
-        hint = "\nScrub fewer with --special or --only TOKEN, or scrub them too with --all" if has_hint else ""
+    except _core.OrdinaryTokensError as error:
+        cause = str(error).splitlines()[0]
+        hint = "\nScrub fewer with --special or --only TOKEN, or scrub them too with --all"
         raise ValueError(cause + hint) from None
     return _write(arguments, settings)
 

@@ -180,7 +180,9 @@ impl<'a, 'w> Walk<'a, 'w> {
             }
             (Task::Scrub { .. }, _) => {
                 self.result.clear();
-                if scrubber.scrub(text, &mut self.result)? > 0 {
+                job.occurrences.find(text, spans)?;
+                if !spans.is_empty() {
+                    scrubber.rewrite(text, spans, &mut self.result)?;
                     self.is_affected = true;
                     self.leave_out(raw);
                     write_string(&self.result, &mut self.worker.out);

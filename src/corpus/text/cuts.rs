@@ -1,6 +1,6 @@
 //! Where a text can be cut, so that its blocks scan or scrub as the whole would.
 
-use crate::query::Occurrences;
+use crate::guard::Occurrences;
 use crate::split::Splitter;
 use crate::text::{char_start, whole_chars};
 

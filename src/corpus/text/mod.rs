@@ -14,10 +14,8 @@ use super::{Result, Task};
 pub fn process(worker: &mut Worker, block: &Block) -> Result<()> {
     let text = block.utf8()?.as_bytes();
     if let Task::Scrub { .. } = worker.job.task {
-        if worker.scrubber.scrub(text, &mut worker.out)? == 0 {
-            worker.out.extend_from_slice(text);
-        }
-        return Ok(());
+        worker.job.occurrences.find(text, &mut worker.spans)?;
+        return Ok(worker.scrubber.rewrite(text, &worker.spans, &mut worker.out)?);
     }
 
     let Worker { job, spans, report, .. } = worker;

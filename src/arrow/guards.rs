@@ -1,0 +1,78 @@
+//! The guards on whole columns.
+
+use std::sync::Arc;
+
+use arrow_array::builder::BooleanBufferBuilder;
+use arrow_array::{ArrayRef, BooleanArray};
+use arrow_schema::DataType::{Boolean, Int64};
+
+use super::build::{Chunks, Lists, Offsets, Texts, lists};
+use super::column::{Rows, TextColumn};
+use super::integers;
+use crate::error::Result;
+use crate::guard::{Between, Edit, Occurrences, Rewriter};
+use crate::split::Span;
+use crate::text::CharOffsets;
+
+/// Whether each row holds an occurrence.
+pub fn contains(occurrences: &Occurrences, column: &TextColumn, threads: usize) -> Result<Chunks> {
+    let arrays = column.map(threads, |rows| {
+        let mut answers = BooleanBufferBuilder::new(rows.texts().len());
+        for_each_row(occurrences, rows, |_, found| {
+            answers.append(!found.is_empty());
+            Ok(())
+        })?;
+        Ok(Arc::new(BooleanArray::new(answers.finish(), rows.nulls())) as ArrayRef)
+    })?;
+    Ok(Chunks { arrays, data_type: Boolean })
+}
+
+/// Each row, edited.
+pub fn rewrite(occurrences: &Occurrences, edit: Edit, column: &TextColumn, threads: usize) -> Result<Chunks> {
+    let shares = column.map(threads, |rows| {
+        let mut rewriter = Rewriter::new(occurrences, edit);
+        let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
+        for_each_row(occurrences, rows, |text, found| {
+            rewriter.rewrite(text, found, &mut texts.bytes).map(|()| texts.end_row())
+        })?;
+        Ok((texts, rows.nulls()))
+    })?;
+    let data_type = Texts::data_type(column.data_type(), shares.iter().map(|(texts, _)| texts));
+    let arrays = shares.into_iter().map(|(texts, nulls)| texts.into_array(&data_type, nulls)).collect();
+    Ok(Chunks { arrays, data_type })
+}
+
+/// `list<struct<start, end>>`
+pub fn between(
+    occurrences: &Occurrences,
+    between: &Between<u8>,
+    column: &TextColumn,
+    threads: usize,
+) -> Result<Chunks> {
+    let chunks = column.map(threads, |rows| {
+        let (mut starts, mut ends, mut offsets) = (Vec::new(), Vec::new(), Offsets(Vec::new()));
+        let mut has_text = rows.validity();
+        for_each_row(occurrences, rows, |text, found| {
+            if has_text.next() == Some(true) {
+                let mut chars = CharOffsets::new(text);
+                let mut position = |byte| if column.is_string() { chars.at(byte) } else { byte } as i64;
+                between.find(text, found, |stretch| {
+                    starts.push(position(stretch.start));
+                    ends.push(position(stretch.end));
+                });
+            }
+            offsets.0.push(starts.len());
+            Ok(())
+        })?;
+        Ok(Lists { offsets, nulls: rows.nulls(), fields: vec![integers(starts), integers(ends)] })
+    })?;
+    Ok(lists(&[("start", Int64), ("end", Int64)], chunks))
+}
+
+fn for_each_row(
+    occurrences: &Occurrences,
+    rows: &Rows,
+    mut visit: impl FnMut(&[u8], &[Span]) -> Result<()>,
+) -> Result<()> {
+    rows.for_each_run(|text, ends| occurrences.for_each_row(text, ends, &mut visit))
+}
