@@ -3,6 +3,7 @@
 import random
 
 import datasets
+import pandas as pd
 import pyarrow as pa
 import pytest
 from support import segments
@@ -80,8 +81,35 @@ def test_polars():
     series = pl.concat([pl.Series("text", ROWS), pl.Series("text", ROWS)], rechunk=False)[1:]
     assert_matches_single_calls(SPLITTER, series, series.to_list())
     assert_matches_single_calls(SPLITTER, pl.Series(LONG_ROWS), LONG_ROWS, threads=2)
+    for dtype, rows in [(pl.Categorical, ROWS), (pl.Enum(filter(None, ROWS)), ROWS[:3]), (pl.Null, [None])]:
+        assert_matches_single_calls(SPLITTER, pl.Series(rows, dtype=dtype), rows)
     with pytest.raises(TypeError, match="Float64"):
         SPLITTER.arrow.spans(pl.Series([1.5]))
+
+
+@pytest.mark.parametrize("kind", TYPES, ids=str)
+def test_dictionaries(kind):
+    entries = pa.array(ROWS, kind)
+    column = pa.DictionaryArray.from_arrays(pa.array([0, 6, None, 1, 2, 1, 3], pa.int8()), entries)[1:]
+    for form in (column, pa.chunked_array([column, column[:0], column]), pa.chunked_array([], column.type)):
+        assert_matches_single_calls(SPLITTER, form, form.to_pylist())
+    assert SPLITTER.arrow.scrub(column).type == kind
+    with pytest.raises(ValueError, match="cannot be read"):
+        SPLITTER.arrow.count(pa.DictionaryArray.from_arrays([99], entries, safe=False))
+
+
+def test_a_column_of_nulls_alone():
+    assert_matches_single_calls(SPLITTER, pa.nulls(3), [None] * 3)
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "string", "category", pd.ArrowDtype(pa.string())], ids=str)
+def test_pandas_keeps_its_index(dtype):
+    frame = pd.DataFrame({"text": pd.Series(["skipped", "a<a>", None, "b"], dtype=dtype)})[1:]
+    clean = SPLITTER.arrow.scrub(frame["text"])
+    assert (clean.name, clean.dropna().to_dict()) == ("text", {1: "a", 3: "b"})
+    assert dtype == "category" or clean.dtype == frame["text"].dtype
+    assert frame[~SPLITTER.arrow.contains(frame["text"])].index.tolist() == [3]
+    assert frame.assign(spans=SPLITTER.arrow.spans(frame["text"]))["spans"][1] == [{"start": 1, "end": 4, "index": 0}]
 
 
 def test_datasets():
@@ -108,7 +136,7 @@ def test_a_normalizer():
     [
         (pa.array([1]), "int64"),
         (pa.array([["a"]]), "list<item: string>"),
-        (pa.array(["a"]).dictionary_encode(), "dictionary"),
+        (pa.array([1]).dictionary_encode(), "dictionary"),
         (pa.table({"a": ["b"]}), "Table"),
         (["a"], "list"),
     ],

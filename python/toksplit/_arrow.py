@@ -11,38 +11,38 @@ from toksplit._extras import require
 
 
 class ArrowCalls:
-    """Calls on a column of strings or binary. Rows and nulls are kept. Polars in gives Polars out; else pyarrow."""
+    """Calls on a column of strings or binary. Rows and nulls are kept. A `Series` in gives one out; else pyarrow."""
 
     def __init__(self, splitter: _core.Splitter) -> None:
         self._splitter = splitter
 
     def split(self, column: Any, *, threads: int | None = 1) -> Any:
         """`list<struct<text, is_token, id, start, end>>`. The starts and ends tile each row."""
-        return _like(column, _core.ArrowColumn(column).split(self._splitter, threads))
+        return _like(column, _texts(column).split(self._splitter, threads))
 
     def spans(self, column: Any, *, threads: int | None = 1) -> Any:
         """`list<struct<start, end, index>>`, in code points for strings and in bytes for binary."""
-        return _like(column, _core.ArrowColumn(column).spans(self._splitter, threads))
+        return _like(column, _texts(column).spans(self._splitter, threads))
 
     def count(self, column: Any, *, threads: int | None = 1) -> Any:
         """The number of tokens in each row."""
-        return _like(column, _core.ArrowColumn(column).count(self._splitter, threads))
+        return _like(column, _texts(column).count(self._splitter, threads))
 
     def contains(self, column: Any, *, threads: int | None = 1) -> Any:
         """Each row as `Splitter.contains` returns it."""
-        return _like(column, _core.ArrowColumn(column).contains(self._splitter, threads))
+        return _like(column, _texts(column).contains(self._splitter, threads))
 
     def scrub(self, column: Any, replacement: str | bytes = "", *, force: bool = False, threads: int | None = 1) -> Any:
         """Each row as `Splitter.scrub` returns it."""
-        return _like(column, _core.ArrowColumn(column).scrub(self._splitter, replacement, force, threads))
+        return _like(column, _texts(column).scrub(self._splitter, replacement, force, threads))
 
     def escape(self, column: Any, separator: str | bytes = " ", *, threads: int | None = 1) -> Any:
         """Each row as `Splitter.escape` returns it."""
-        return _like(column, _core.ArrowColumn(column).escape(self._splitter, separator, threads))
+        return _like(column, _texts(column).escape(self._splitter, separator, threads))
 
     def replace(self, column: Any, replacements: Mapping[Any, str | bytes], *, threads: int | None = 1) -> Any:
         """Each row as `Splitter.replace` returns it, for a mapping."""
-        return _like(column, _core.ArrowColumn(column).replace(self._splitter, replacements, threads))
+        return _like(column, _texts(column).replace(self._splitter, replacements, threads))
 
     def between(
         self,
@@ -55,16 +55,40 @@ class ArrowCalls:
         threads: int | None = 1,
     ) -> Any:
         """`list<struct<start, end>>`: each row's stretches, as `Splitter.between` finds them."""
-        chunks = _core.ArrowColumn(column).between(self._splitter, open, close, include_close, inside, threads)
+        chunks = _texts(column).between(self._splitter, open, close, include_close, inside, threads)
         return _like(column, chunks)
 
 
+def _texts(column: Any) -> _core.ArrowColumn:
+    if _is_series(column, "polars") and column.dtype == sys.modules["polars"].Null:
+        # Polars exports this type with a buffer that the interface forbids.
+        column = column.cast(str)
+    return _core.ArrowColumn(column)
+
+
 def _like(column: Any, chunks: list[object]) -> Any:
-    if type(column).__module__.startswith("polars."):
+    if _is_series(column, "polars"):
         polars = sys.modules["polars"]
         return polars.concat([polars.Series(chunk) for chunk in chunks], rechunk=False).alias(column.name)
     pyarrow = require("pyarrow", extra="parquet")
     arrays = [pyarrow.array(chunk) for chunk in chunks]
-    if not isinstance(column, pyarrow.Array):
-        return pyarrow.chunked_array(arrays)
-    return arrays[0] if len(arrays) == 1 else pyarrow.concat_arrays(arrays)
+    if isinstance(column, pyarrow.Array):
+        return arrays[0] if len(arrays) == 1 else pyarrow.concat_arrays(arrays)
+    result = pyarrow.chunked_array(arrays)
+    return _like_pandas(column, result) if _is_series(column, "pandas") else result
+
+
+def _is_series(column: object, library: str) -> bool:
+    """Asks without importing the library."""
+    return library in sys.modules and isinstance(column, sys.modules[library].Series)
+
+
+def _like_pandas(column: Any, result: Any) -> Any:
+    pandas = sys.modules["pandas"]
+    values, dtype = pandas.arrays.ArrowExtensionArray(result), None
+    if values.dtype.type in (str, bytes):
+        if isinstance(column.dtype, pandas.StringDtype):
+            values = values.astype(column.dtype)
+        elif column.dtype == object:
+            values, dtype = result.to_numpy(), object
+    return pandas.Series(values, column.index, dtype, column.name)

@@ -1,11 +1,13 @@
-//! A column of texts, in any of Arrow's six layouts for them.
+//! A column of texts, in any of Arrow's six layouts for them, or as a dictionary of one.
 
 use std::ops::Range;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray, BinaryViewArray, LargeBinaryArray, new_empty_array};
 use arrow_buffer::NullBuffer;
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
+use arrow_select::take::{TakeOptions, take};
 
 use crate::error::Result;
 use crate::{parallel, stop};
@@ -41,28 +43,20 @@ pub struct Rows<'a> {
 }
 
 impl TextColumn {
-    /// `None` if `data_type` is neither string nor binary.
+    /// `None` if `data_type` holds no texts.
     pub fn new(
         data_type: DataType,
         arrays: impl Iterator<Item = Result<ArrayRef, ArrowError>>,
     ) -> Result<Option<Self>> {
-        let read = match data_type {
-            DataType::Utf8 | DataType::Binary => |array: &ArrayRef| checked(array, DataType::Binary).map(Chunk::Small),
-            DataType::LargeUtf8 | DataType::LargeBinary => {
-                |array: &ArrayRef| checked(array, DataType::LargeBinary).map(Chunk::Large)
-            }
-            DataType::Utf8View | DataType::BinaryView => {
-                |array: &ArrayRef| checked(array, DataType::BinaryView).map(Chunk::View)
-            }
-            _ => return Ok(None),
-        };
-        let mut chunks = arrays.map(|array| read(&array?)).collect::<Result<Vec<_>, _>>()?;
+        let Some(text_type) = text_type(&data_type) else { return Ok(None) };
+        let mut chunks = arrays.map(|array| Chunk::read(&array?)).collect::<Result<Vec<_>, _>>()?;
         if chunks.is_empty() {
-            chunks.push(read(&new_empty_array(&data_type))?);
+            chunks.push(Chunk::read(&new_empty_array(&data_type))?);
         }
-        Ok(Some(Self { data_type, chunks }))
+        Ok(Some(Self { data_type: text_type, chunks }))
     }
 
+    /// The type of the texts themselves.
     pub fn data_type(&self) -> &DataType {
         &self.data_type
     }
@@ -94,7 +88,38 @@ impl TextColumn {
     }
 }
 
+/// The type of a column's texts, if it has any. One that is all null could be anything, so it counts as strings.
+fn text_type(data_type: &DataType) -> Option<DataType> {
+    match data_type {
+        DataType::Null => Some(DataType::Utf8),
+        DataType::Dictionary(_, values) => text_type(values),
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => Some(data_type.clone()),
+        other => other.is_string().then(|| other.clone()),
+    }
+}
+
 impl Chunk {
+    /// Takes an array that has a [`text_type`].
+    fn read(array: &ArrayRef) -> Result<Self, ArrowError> {
+        Ok(match array.data_type() {
+            DataType::Null => Self::Small(BinaryArray::new_null(array.len())),
+            DataType::Utf8 | DataType::Binary => Self::Small(checked(array, DataType::Binary)?),
+            DataType::LargeUtf8 | DataType::LargeBinary => Self::Large(checked(array, DataType::LargeBinary)?),
+            DataType::Utf8View | DataType::BinaryView => Self::View(checked(array, DataType::BinaryView)?),
+            _ => {
+                // A view for each row points into the dictionary, so no text is copied.
+                let dictionary = array.as_any_dictionary();
+                let entries = match Self::read(dictionary.values())? {
+                    Self::Small(entries) => BinaryViewArray::from(&entries),
+                    Self::Large(entries) => BinaryViewArray::from(&entries),
+                    Self::View(entries) => entries,
+                };
+                let rows = take(&entries, dictionary.keys(), Some(TakeOptions { check_bounds: true }))?;
+                Self::View(rows.as_binary_view().clone())
+            }
+        })
+    }
+
     fn array(&self) -> &dyn Array {
         match self {
             Self::Small(array) => array,
