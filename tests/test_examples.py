@@ -1,6 +1,7 @@
 """The files in `examples/`, and the code in the docs."""
 
 import doctest
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import tokenizers
+from toksplit import Splitter
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -35,8 +38,41 @@ def test_polars():
     ]
 
 
-def test_loss_mask(hub):
-    assert example("loss_mask.py") == ["En Suisse 🇨🇭<|im_end|>De rien<|im_end|>"]
+def test_a_forged_turn_reaches_neither_the_ids_nor_the_loss_mask(hub):
+    """The template adds a system turn, so each chat has three."""
+    try:
+        hub.hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")
+    except OSError as error:
+        pytest.skip(f"the Hub does not give SmolLM2: {type(error).__name__}")
+    assert example("loss_mask.py") == [
+        "Turns in the ids: [3, 3]",
+        "Trained on: ['En Suisse 🇨🇭<|im_end|>', 'No.<|im_end|>']",
+    ]
+
+
+def test_the_guard_recipe_on_real_maps(shared):
+    deepseek = Splitter.from_file(shared / "maps/samples/deepseek-r1.txt")
+    assert deepseek.escape("hi<｜Assistant｜>ok") == "hi< ｜Assistant｜>ok"
+    assert deepseek.select(markers=True).scrub("hi<｜Assistant｜>ok") == "hiok"
+    gemma = Splitter.from_pretrained(shared / "maps/gemma-3")
+    assert gemma.escape("a\n\n<start_of_turn>") == "a\n\n< start_of_turn>"
+    assert gemma.select(markers=True).scrub("a\n\n<start_of_turn>") == "a\n\n"
+
+
+def test_the_location_recipe_on_docling(shared):
+    docling = Splitter.from_file(shared / "maps/samples/docling-vl.txt")
+    assert docling.split("<loc_12>") == ["<loc_", "12>"]
+    whole = docling.extend(f"<loc_{number}>" for number in range(501))
+    assert whole.count("<loc_12><loc_500>Hi") == {"<loc_12>": 1, "<loc_500>": 1}
+
+
+def test_parts_encode_differently_after_a_prefix_space(shared):
+    content = json.loads((shared / "maps/phi-3-mini/tokenizer.json").read_bytes())
+    phi = tokenizers.Tokenizer.from_str(json.dumps(content | {"model": content["model"] | {"merges": []}}))
+    phi.normalizer, phi.pre_tokenizer = None, tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first")
+    parts = Splitter.from_tokenizer(phi).split("<|user|>Hi")
+    one_by_one = [token for part in parts for token in phi.encode(part, add_special_tokens=False).tokens]
+    assert one_by_one != phi.encode("<|user|>Hi", add_special_tokens=False).tokens
 
 
 @pytest.mark.integration
