@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import ahocorasick_rs
 import pyarrow as pa
@@ -53,6 +54,27 @@ def test_short_split(race, contender, case):
     call = workload.splitter.split if contender == "toksplit" else workload.regex.split
     found = race(repeated(call), lambda: SHORT[case], target=1 / 0.7, rounds=50)
     assert "".join(found) == SHORT[case]
+
+
+@contenders("re")
+@pytest.mark.parametrize("case", SHORT)
+def test_short_escape(race, contender, case):
+    sub = partial(Workload(Splitter(CONTROL), [SHORT[case]]).regex.sub, lambda match: f"< {match[0][1:]}")
+    call = Splitter(CONTROL).escape if contender == "toksplit" else sub
+    assert race(repeated(call), lambda: SHORT[case], target=1, rounds=50) == sub(SHORT[case])
+
+
+@contenders("re")
+@pytest.mark.parametrize("case", SHORT)
+def test_short_replace(race, contender, case):
+    workload, names = Workload(Splitter(CONTROL), [SHORT[case]]), {"<|im_start|>": "<s>", "<|im_end|>": "</s>"}
+    replace, sub = workload.splitter.replace, workload.regex.sub
+
+    def name(match):
+        return names.get(match[0], match[0])
+
+    call = (lambda text: replace(text, names)) if contender == "toksplit" else lambda text: sub(name, text)
+    assert race(repeated(call), lambda: SHORT[case], target=1, rounds=50) == sub(name, SHORT[case])
 
 
 @contenders("short split")

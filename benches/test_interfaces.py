@@ -193,6 +193,67 @@ def test_scrub(race, workload, contender):
     assert found == workload.regex.sub("", workload.text())
 
 
+def escaping(workload, contender):
+    if contender == "toksplit":
+        return partial(workload.literal.escape, separator="~")
+    return partial(workload.regex.sub, lambda match: f"{match[0][0]}~{match[0][1:]}")
+
+
+def replacing(workload, contender):
+    """Swaps the two most common tokens."""
+    common = [str(token) for token, _ in workload.literal.count(workload.data).most_common(2)]
+    swapped = dict(zip(common, reversed(common), strict=True))
+    if contender == "toksplit":
+        return lambda text, replace=workload.literal.replace: replace(text, swapped)
+    return partial(workload.regex.sub, lambda match: swapped.get(match[0], match[0]))
+
+
+@contenders("re")
+def test_escape(race, workload, contender):
+    """`re` misses the markers that overlap."""
+    found = race(escaping(workload, contender), workload.text, target=4, size=len(workload.data))
+    assert found.replace("~", "") == workload.text().replace("~", "")
+    assert contender == "re" or not workload.literal.contains(found)
+
+
+@contenders("re")
+def test_replace(race, workload, contender):
+    found = race(replacing(workload, contender), workload.text, target=4, size=len(workload.data))
+    assert found == replacing(workload, "re")(workload.text())
+
+
+@contenders("polars")
+def test_arrow_contains(race, workload, contender):
+    def contains(column):
+        return column.str.contains_any(workload.words)
+
+    found = race_on_column(race, workload, contender, workload.literal.arrow.contains, contains, 1)
+    assert found.to_list() == [bool(workload.regex.search(row)) for row in workload.rows()]
+
+
+@contenders("polars")
+def test_arrow_replace(race, workload, contender):
+    names = {word: f"[{index}]" for index, word in enumerate(workload.words)}
+
+    def replace(column):
+        return column.str.replace_many(names, leftmost=True)
+
+    ours = partial(workload.literal.arrow.replace, replacements=names)
+    found = race_on_column(race, workload, contender, ours, replace, 2)
+    assert found.to_list() == [workload.regex.sub(lambda match: names[match[0]], row) for row in workload.rows()]
+
+
+@contenders("re")
+def test_arrow_escape(race, workload, contender):
+    def by_hand(column):
+        return pa.array(map(escaping(workload, "re"), column.to_pylist()), pa.string())
+
+    column = pa.array(workload.rows())
+    call = partial(workload.literal.arrow.escape, separator="~") if contender == "toksplit" else by_hand
+    found = race(call, lambda: column, target=4, size=len(workload.data))
+    assert found.to_pylist() == list(map(escaping(workload, contender), workload.rows()))
+
+
 @contenders("spans")
 def test_count(race, workload, contender):
     splitter = workload.splitter
@@ -207,10 +268,9 @@ def test_contains(race, workload, contender):
     assert not race(splitter.contains if contender == "toksplit" else splitter.spans, lambda: clean, target=0.95)
 
 
-@contenders("re")
-def test_between(race, workload, contender):
-    splitter, text = workload.literal, workload.text()
-    (opener, _), (closer, _) = (splitter.count(text).most_common(2) * 2)[:2]
+def finding_stretches(workload):
+    """The two most common tokens, and the way from one to the other with `re`."""
+    (opener, _), (closer, _) = (workload.literal.count(workload.data).most_common(2) * 2)[:2]
 
     def by_hand(text):
         stretches, opened = [], None
@@ -222,5 +282,23 @@ def test_between(race, workload, contender):
                 opened = match.end()
         return stretches + [(opened, len(text))] * (opened is not None)
 
-    call = partial(splitter.between, open=opener, close=closer) if contender == "toksplit" else by_hand
-    assert race(call, workload.text, target=4, size=len(workload.data)) == by_hand(text)
+    return {"open": opener, "close": closer}, by_hand
+
+
+@contenders("re")
+def test_between(race, workload, contender):
+    tokens, by_hand = finding_stretches(workload)
+    call = partial(workload.literal.between, **tokens) if contender == "toksplit" else by_hand
+    assert race(call, workload.text, target=4, size=len(workload.data)) == by_hand(workload.text())
+
+
+@contenders("re")
+def test_arrow_between(race, workload, contender):
+    (tokens, by_hand), column = finding_stretches(workload), pa.array(workload.rows())
+    kind = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64()}))
+
+    def through_python(column):
+        return pa.array(map(by_hand, column.to_pylist()), kind)
+
+    call = partial(workload.literal.arrow.between, **tokens) if contender == "toksplit" else through_python
+    assert race(call, lambda: column, target=4, size=len(workload.data)) == through_python(column)
