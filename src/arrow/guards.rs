@@ -18,10 +18,7 @@ use crate::text::CharOffsets;
 pub fn contains(occurrences: &Occurrences, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let arrays = column.map(threads, |rows| {
         let mut answers = BooleanBufferBuilder::new(rows.texts().len());
-        for_each_row(occurrences, rows, |_, found| {
-            answers.append(!found.is_empty());
-            Ok(())
-        })?;
+        rows.for_each_run(|text, ends| occurrences.any_by_row(text, ends, |has_any| answers.append(has_any)))?;
         Ok(Arc::new(BooleanArray::new(answers.finish(), rows.nulls())) as ArrayRef)
     })?;
     Ok(Chunks { arrays, data_type: Boolean })

@@ -10,6 +10,9 @@ use crate::search::Searcher;
 use crate::split::{LooseSearch, Sink, Span, SpanList, Splitter};
 use crate::text::{Unit, codes};
 
+/// The units at the start of a long text that are searched first, where any one occurrence will do.
+const HEAD: usize = 64;
+
 /// Which of a splitter's selected tokens to look for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Targets {
@@ -113,7 +116,9 @@ impl Occurrences {
 
     /// Whether [`Self::find`] would find any.
     pub fn any<U: Unit>(&self, text: &[U]) -> Result<bool> {
-        if self.literal.first(text, 0).is_some() {
+        // The search reports a whole chunk at a time, but a text with tokens mostly starts with one.
+        let head = text.get(..8 * HEAD).map(|text| &text[..HEAD]);
+        if head.into_iter().chain([text]).any(|text| self.literal.first(text, 0).is_some()) {
             return Ok(true);
         }
         for spans in self.normalized_search(text).into_iter().flat_map(|search| search.find(text)) {
@@ -155,6 +160,21 @@ impl Occurrences {
                 spans.iter_mut().for_each(|span| (span.start, span.end) = (span.start - start, span.end - start));
                 visit(row, spans)?;
             }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` with [`Self::any`] of each row. The rows lie end to end in `text`, and end at `ends`.
+    pub fn any_by_row(&self, text: &[u8], ends: &[usize], mut visit: impl FnMut(bool)) -> Result<()> {
+        let (mut start, mut clean_until) = (0, 0);
+        for &end in ends {
+            let has_any = end > clean_until && self.any(&text[start..end])?;
+            // Clean rows come in stretches, which one search can cross.
+            if !has_any && end > clean_until && !self.normalizes() {
+                clean_until = self.literal.first(text, end).map_or(text.len(), |next| next.start);
+            }
+            visit(has_any);
             start = end;
         }
         Ok(())

@@ -156,16 +156,28 @@ impl<'a, 'py> Searched<'a, 'py> {
         Ok(Self { source, text, occurrences, found })
     }
 
+    /// Whether the text has no occurrence.
+    #[inline]
+    pub fn is_clean(&self) -> bool {
+        self.found.is_empty()
+    }
+
+    /// The text as a `str` or as `bytes`: the caller's own object, if it is one.
+    #[inline]
+    pub fn unchanged(&self) -> PyResult<Bound<'py, PyAny>> {
+        if is_reusable(self.source, self.text) {
+            Ok(self.source.clone())
+        } else {
+            new_text(self.source.py(), self.text)
+        }
+    }
+
     /// The text, edited.
     #[inline]
     pub fn rewritten(&self, edit: Edit) -> PyResult<Bound<'py, PyAny>> {
         let text = self.text;
-        if self.found.is_empty() {
-            return if is_reusable(self.source, text) {
-                Ok(self.source.clone())
-            } else {
-                new_text(self.source.py(), text)
-            };
+        if self.is_clean() {
+            return self.unchanged();
         }
         let width = edit.texts().map(Text::width).fold(text.width(), u8::max);
         match text {

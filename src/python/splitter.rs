@@ -118,6 +118,7 @@ impl Splitter {
         let (input, mut found) = (Input::new(text)?, SpanList::new());
         let searched = Searched::new(text, input.text(), self.occurrences(), &mut found)?;
         match Replacements::read(self, replacements, Host::of(input.text()))? {
+            Some(_) if searched.is_clean() => searched.unchanged(),
             Some(mapping) => searched.rewritten(Edit::ByToken(&mapping.table()?)),
             None if replacements.is_callable() => searched.replaced_by(self, replacements),
             None => {
