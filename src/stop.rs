@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
@@ -21,6 +22,20 @@ struct Watch {
 
 thread_local! {
     static WATCH: Cell<Option<Watch>> = const { Cell::new(None) };
+}
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// Makes panics silent, and keeps what the last one said. Each reaches the caller as an error anyway.
+pub fn keep_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string().replace('\n', " ");
+    }));
+}
+
+/// The place and the message of the last panic since [`keep_panics`].
+pub fn last_panic() -> String {
+    LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 /// Runs `work`, with an error for a failed [`reserved`] or an interrupted [`checkpoint`] within it.

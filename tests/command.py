@@ -24,8 +24,10 @@ class Command:
         return path
 
     def files(self, folder="."):
+        """All but the record for resuming."""
         root = self.folder / folder
-        return sorted(path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
+        paths = (path for path in root.rglob("*") if path.is_file() and path.parent.name != ".toksplit")
+        return sorted(path.relative_to(root).as_posix() for path in paths)
 
     def start(self, command, *arguments, **options):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
@@ -37,9 +39,9 @@ class Command:
             out, err = process.communicate(input, timeout=300)
         return process.returncode, out, err.decode()
 
-    def output(self, *arguments, **options):
+    def output(self, *arguments, note="", **options):
         status, out, err = self.run(*arguments, **options)
-        assert (status, err) == (0, ""), err
+        assert (status, err) == (0, note), err
         return out
 
     def records(self, *arguments, **options):

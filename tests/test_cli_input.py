@@ -44,15 +44,21 @@ def test_records_as_they_are_saved(name, cli):
             record | {"segments": record["text"] and segments(SPLITTER, record["text"])} if "text" in record else record
         )
 
-    assert cli.records("split", name) == list(map(with_segments, RECORDS))
+    note = "Not read: 2 records with no text in the fields.\n"
+    assert cli.records("split", name, note=note) == list(map(with_segments, RECORDS))
     cli.write("clean.json", cli.output("scrub", name, "--all"))
-    assert [record.get("text") for record in cli.records("split", "clean.json")] == ["hi  é", None, None, "\ud83d\n"]
+    assert [record.get("text") for record in cli.records("split", "clean.json", note=note)] == [
+        "hi  é",
+        None,
+        None,
+        "\ud83d\n",
+    ]
 
 
 def test_other_fields_come_out_byte_for_byte(cli):
     line = '{"n":1.50e0 , "big": 1234567890123456789012, "x":NaN, "t\\u0065xt" : %s,"s":"\\u00e9\\/<|end|>"}\r\n'
     cli.write("a.jsonl", line % '"a<|e<|end|>nd|>"' + line % '"\\u0061"')
-    assert cli.output("scrub", "a.jsonl", "--special").decode() == line % '"a"' + line % '"\\u0061"'
+    assert cli.output("scrub", "a.jsonl", "--field", "text").decode() == line % '"a"' + line % '"\\u0061"'
     split = cli.output("split", "a.jsonl").decode().split("\n")[1]
     assert split == line.rstrip() % '"\\u0061","segments":[{"text":"a","is_token":false,"id":null,"start":0,"end":1}]'
 
@@ -121,7 +127,7 @@ BAD_INPUTS = [
     ("a.jsonl", GOOD * 70_000 + '{"text": "a\n' + GOOD * 70_000 + "{", "a.jsonl:70001: broken JSON"),
     ("a.jsonl", GOOD + '{"text": "a"}{"text": "b"}\n', "a.jsonl:2: broken JSON"),
     ("a.jsonl", GOOD + '{"text": "a", "other": [1,]}\n', "a.jsonl:2: broken JSON"),
-    ("a.jsonl", GOOD + '"text"\n', "a.jsonl:2: broken JSON: expected a record"),
+    ("a.jsonl", GOOD + '"text"\n', "a.jsonl:2: the record should be an object"),
     ("a.jsonl", '{"a":' * 100_000, "a.jsonl:1: broken JSON: it nests"),
     ("a.jsonl", GOOD + '{"text": ["<|end|>"]}\n', "a.jsonl:2: the field text should be text, but here it is a list"),
     ("a.jsonl", '{"body": "a", "meta": {"tags": ["b"]}}', "Fields seen: body, meta.tags[]"),
@@ -129,20 +135,21 @@ BAD_INPUTS = [
     ("a.json", f"[{GOOD}{GOOD}]", "a.json:2: broken JSON"),
     ("a.txt", b"a\nb\ncaf\xe9\n", "a.txt:3: this is not valid UTF-8"),
     ("a.txt", b"a\n\xe7\x95", "a.txt:2: this is not valid UTF-8"),
-    ("a.txt", "a<|end|>".encode("utf-16-le"), "a.txt:1: this is not valid UTF-8"),
-    ("a.jsonl.gz", gzip.compress(GOOD.encode() * 3)[:-4], "a.jsonl.gz:4: the archive is cut off"),
-    ("a.txt.zst", zstandard.compress(b"abc" * 9)[:-2], "a.txt.zst:1: the archive is cut off"),
+    ("a.txt", "a<|end|>".encode("utf-16-le"), "a.txt:1: NUL bytes are no text"),
+    ("a.jsonl.gz", gzip.compress(GOOD.encode() * 3)[:-4], "a.jsonl.gz:4: the file is cut off"),
+    ("a.txt.zst", zstandard.compress(b"abc" * 9)[:-2], "a.txt.zst:1: the file is cut off"),
     ("a.txt.gz", b"", "a.txt.gz:1: the archive is cut off"),
-    ("a.txt.xz", b"\xfd7zXZ", "only gzip and zstd"),
+    ("a.txt.zip", b"PK", "only gzip, zstd, xz and bzip2"),
 ]
 
 
 @pytest.mark.parametrize(("name", "content", "message"), BAD_INPUTS, ids=[row[2] for row in BAD_INPUTS])
 def test_bad_input_stops_and_leaves_no_output(name, content, message, cli):
     cli.write(name, content)
-    assert message in cli.fails("scan", name)
+    field = ["--field", "text"] * (".json" in name)
+    assert message in cli.fails("scan", name, *field)
     assert message in cli.fails("split", name, "-o", "out/segments")
-    assert message in cli.fails("scrub", name, "--all", "-o", "out/clean")
+    assert message in cli.fails("scrub", name, *field, "-o", "out/clean")
     assert cli.files("out") == []
 
 
@@ -157,7 +164,9 @@ def test_bad_arguments(cli):
     assert "not a field path" in cli.fails("scan", "--field", "a..b")
     assert "--resume needs -o" in cli.fails("split", "--resume")
     assert "empty" in cli.fails("scan", "")
-    assert "--jobs" in cli.fails("split", "--jobs", "0")
+    assert "--jobs: must be a number from 1" in cli.fails("split", "--jobs", "0")
+    assert "--json needs -o" in cli.fails("scrub", "--json")
+    assert "do not go together" in cli.fails("scrub", "--drop", "--escape")
     cli.write("map.json", "{")
     assert "map.json: line 1" in cli.fails("tokens")
 
@@ -169,7 +178,7 @@ def test_selection(cli):
     assert cli.output("scrub", "--only", "<｜User｜>", "--only", "<mask>", input=text) == b"<|end|>"
     assert [cli.run("scan", "--check", "--only", "<mask>", input=data)[0] for data in (text, b"<|end|>")] == [1, 0]
     cli.write("map.json", json.dumps([{"content": "word", "special": False}]))
-    assert '"word".\nScrub fewer with --special or --only TOKEN' in cli.fails("scrub", input=text)
+    assert '"word".\nScrub fewer with --markers, --special or --only TOKEN' in cli.fails("scrub", input=text)
 
 
 def test_deepseek_markers_are_found_though_not_special(shared, cli):
@@ -177,3 +186,43 @@ def test_deepseek_markers_are_found_though_not_special(shared, cli):
     cli.write("a.txt", "hi<｜User｜><think>")
     cli.write("a.jsonl", json.dumps({"text": "hi<｜User｜><think>"}))
     assert cli.report("a.txt", "a.jsonl")["counts"] == {"<｜User｜>": 2, "<think>": 2}
+
+
+def test_markers_are_the_default_of_scan(cli):
+    cli.write("map.json", json.dumps(["<s>", "<t>", *({"content": word, "special": False} for word in ("\n", "word"))]))
+    cli.write("other.json", json.dumps(["[o]"]))
+    text = b"word<s><t>[o]###\n"
+
+    def found(*options):
+        return set(cli.report(*options, input=text)["counts"])
+
+    assert found() == found("--markers") == {"<s>", "<t>"}
+    assert found("--all", "--except", "<s>", "--except", "\n") == {"<t>", "word"}
+    assert found("--map", "other.json", "--token", "###", "--token", "word") == {"<s>", "<t>", "[o]", "###", "word"}
+    assert found("--only", "<s>", "--token", "###") == {"<s>", "###"}
+    assert cli.output("scan", input=b"word").decode().splitlines() == [
+        "No tokens in 1 record in 1 file.",
+        "Not looked for: 2 tokens of ordinary text. --all counts those too.",
+    ]
+    assert cli.output("scrub", "--markers", "--token", "word", input=text) == b"[o]###\n"
+    assert cli.output("scrub", "--escape", input=text) == b"word< s>< t>[o]###\n"
+    assert "no markers" in cli.fails("scrub", "--drop", input=text)
+
+
+def test_the_report_says_what_was_not_read(cli):
+    cli.write("in/a.jsonl", '{"text": "a"}\n{"body": "<mask>"}\n{"text": \n')
+    cli.write("in/.hidden/b.jsonl", '{"text": "<mask>"}')
+    options = ["in", "--field", "text", "--skip-broken"]
+    gaps = [
+        "Not read: 1 record with no text in the fields.",
+        "Not read: 1 broken line.",
+        "  in/a.jsonl:3: broken JSON: it ends too early",
+    ]
+    assert cli.output("scan", *options).decode().splitlines() == [
+        "No tokens in 2 records in 1 file.",
+        "Not read: 1 file (no data, hidden, not included, or done already).",
+        *gaps,
+    ]
+    [report] = cli.records("scrub", *options, "-o", "out", "--json", note="\n".join([*gaps, ""]))
+    sums = {"files": 1, "records": 2, "records_affected": 0, "total": 0, "counts": {}, "fields": {}, "examples": []}
+    assert report == sums | {"records_without_field": 1, "records_broken": 1, "files_skipped": 1}

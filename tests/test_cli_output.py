@@ -1,14 +1,19 @@
 """Where the command line writes, what survives a failure, and what a terminal shows."""
 
+import bz2
 import json
+import lzma
 import os
 import resource
 import signal
+import sys
 import time
 import zlib
 
 import pytest
 import zstandard
+from toksplit import Splitter
+from toksplit.cli import commands, main
 
 TEXT = b"a<|end|>b\n"
 
@@ -17,8 +22,13 @@ TEXT = b"a<|end|>b\n"
 def test_the_ending_picks_the_compression(repeats, cli):
     cli.write("a.txt", b"".join(b"%d<|end|>\n" % number for number in range(repeats)))
     clean = cli.output("scrub", "a.txt", "--all")
-    # Both of these stop after the first member or frame.
-    readers = {"b.GZ": zlib.decompressobj(31), "b.zst": zstandard.ZstdDecompressor().decompressobj()}
+    # All of these stop after the first member or frame.
+    readers = {
+        "b.GZ": zlib.decompressobj(31),
+        "b.zst": zstandard.ZstdDecompressor().decompressobj(),
+        "b.xz": lzma.LZMADecompressor(),
+        "b.bz2": bz2.BZ2Decompressor(),
+    }
     for name, reader in readers.items():
         cli.output("scrub", "a.txt", "--all", "-o", name)
         assert (reader.decompress((cli.folder / name).read_bytes()), reader.eof) == (clean, True)
@@ -30,10 +40,9 @@ def test_a_folder_is_mirrored_and_resumed(cli):
     cli.output("scrub", "in", "--all", "-o", "in/out")
     assert cli.files("in/out") == ["a.txt", "deep/a.txt"]
 
-    kept = cli.write("in/out/a.txt", "complete")
     (cli.folder / "in/out/deep/a.txt").unlink()
-    cli.output("scrub", "in", "--all", "-o", "in/out", "--resume")
-    assert (kept.read_text(), (cli.folder / "in/out/deep/a.txt").read_text()) == ("complete", "ab\n")
+    [report] = cli.records("scrub", "in", "--all", "-o", "in/out", "--resume", "--json")
+    assert (report["files"], report["files_skipped"], (cli.folder / "in/out/deep/a.txt").read_text()) == (1, 2, "ab\n")
 
     cli.output("split", "in/a.txt", "in/deep/a.txt", "-o", "segments")
     assert cli.files("segments") == ["a.txt.jsonl", "deep/a.txt.jsonl"]
@@ -81,6 +90,43 @@ def test_a_full_disk_keeps_the_old_output(cli):
 
 def test_a_device_is_written_and_not_replaced(cli):
     assert cli.output("scrub", "--all", "-o", "/dev/stdout", input=TEXT) == b"ab\n"
+    with cli.write("log", "old\n").open("ab") as log:
+        cli.output("scrub", "-o", "/dev/stdout", input=TEXT, stdout=log)
+    assert (cli.folder / "log").read_text() == "old\nab\n"
+    assert "not on pipes" in cli.fails("scrub", "log", "-o", "/dev/stdout", "--ray", "local")
+
+
+def test_hits_have_standard_output_to_themselves(cli):
+    status, out, err = cli.run("scan", "--hits", "-", "--check", input=TEXT)
+    assert (status, "1 token, in 1 of 1 record" in err) == (1, True)
+    assert json.loads(out) == {"file": "<stdin>", "record": 1, "line": 1, "field": None, "token": "<|end|>"}
+
+
+@pytest.mark.parametrize(
+    ("closed", "arguments", "status"),
+    [
+        (0, ["scan", "--check"], 2),
+        (0, ["scan", "a.txt", "--check"], 1),
+        (1, ["scan", "a.txt", "--check"], 2),
+        (1, ["scrub", "a.txt"], 2),
+        (1, ["scrub", "a.txt", "-o", "b.txt"], 0),
+        (2, ["scrub", "a.txt", "-o", "b.txt"], 0),
+        (2, ["scan", "absent.txt"], 2),
+    ],
+)
+def test_a_closed_standard_stream(closed, arguments, status, cli):
+    cli.write("a.txt", TEXT)
+    ended, _, err = cli.run(*arguments, preexec_fn=lambda: os.close(closed))
+    assert (ended, "Traceback" in err) == (status, False)
+    assert status or (cli.folder / "b.txt").read_text() == "ab\n"
+
+
+def test_a_bug_is_not_a_finding(cli, monkeypatch, capsys):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(sys, "stdout", sys.stdout)
+    monkeypatch.setitem(commands.COMMANDS, "tokens", lambda _: Splitter([])._map.token(0))
+    assert main(["tokens", "map.json"]) == 2
+    assert "this is a bug: the core panicked at src" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("command", [["split", "a.txt"], ["scan", "a.txt"], ["tokens"]])
@@ -102,12 +148,17 @@ def test_split_streams(cli):
 def test_tokens(cli):
     cli.write("map.json", json.dumps({"added_tokens_decoder": {"12": {"content": "\x1b\n"}}, "eos_token": "<界>"}))
     assert cli.output("tokens").decode().splitlines() == [
-        "id  token       flags       roles",
-        '12  "\\u{1b}\\n"  normalized',
-        " -  <界>        special     eos_token",
+        "id  token       kind    flags       roles",
+        '12  "\\u{1b}\\n"  text    normalized',
+        " -  <界>        marker  special     eos_token",
         "",
         "2 tokens",
     ]
+    before, after = (
+        Splitter.from_file(path)
+        for path in (cli.folder / "map.json", cli.write("b.json", cli.output("tokens", "--json")))
+    )
+    assert after == Splitter(before.tokens)
 
 
 def test_scan_table(cli):
@@ -133,7 +184,7 @@ def test_a_terminal_gets_a_progress_bar(cli):
     cli.write("a.txt", TEXT)
     shown = cli.on_terminal("scrub", "a.txt", "--all", "-o", "b.txt")
     assert "B/s]" in shown
-    assert shown.endswith("Wrote 1 file to b.txt\n")
+    assert shown.endswith("Wrote 1 file to b.txt, with 1 of 1 record scrubbed\n")
 
 
 def test_joined_files_make_no_token(cli):

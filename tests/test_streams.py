@@ -1,7 +1,9 @@
 """What streams hold back, and their sources. `test_rules.py` cuts every case at every place."""
 
+import bz2
 import gzip
 import io
+import lzma
 
 import pytest
 import zstandard
@@ -83,6 +85,21 @@ def test_iter_split_of_files_and_chunks():
         assert joined(THINK.iter_split(source)) == described(THINK.split(whole))
 
 
+@pytest.mark.parametrize(
+    ("kind", "pack"),
+    [
+        ("gzip", gzip.compress),
+        ("zstd", zstandard.compress),
+        ("xz", lzma.compress),
+        ("bzip2", bz2.compress),
+        ("UTF-16", lambda data: data.decode().encode("utf-16")),
+    ],
+)
+def test_an_open_file_that_hides_its_tokens_is_refused(kind, pack):
+    with pytest.raises(ValueError, match=f"holds {kind}.*Path"):
+        list(THINK.iter_split(io.BytesIO(pack(TEXT.encode()))))
+
+
 def test_bad_sources(tmp_path):
     for call in (THINK.iter_split, lambda source: THINK.documents(source, "<think>")):
         for source in ("file.txt", b"text"):
@@ -91,7 +108,7 @@ def test_bad_sources(tmp_path):
         with pytest.raises(FileNotFoundError, match="absent"):
             call(tmp_path / "absent")
         (tmp_path / "cut.gz").write_bytes(gzip.compress(TEXT.encode())[:-20])
-        with pytest.raises(ValueError, match=r"cut\.gz:\d+: the archive is cut off"):
+        with pytest.raises(ValueError, match=r"cut\.gz:\d+: the file is cut off"):
             list(call(tmp_path / "cut.gz"))
 
 

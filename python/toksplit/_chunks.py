@@ -11,6 +11,7 @@ from toksplit import _core
 Source: TypeAlias = IO[Any] | Iterable[Any] | os.PathLike[str]
 
 _CHUNK = 1 << 16
+_HEAD = 64
 
 
 def chunks(source: Source) -> Iterator[Any]:
@@ -26,5 +27,12 @@ def chunks(source: Source) -> Iterator[Any]:
 
 
 def _read_all(read: Any) -> Iterator[Any]:
+    """Refuses the bytes of a file that is no plain UTF-8, in which no token would be found."""
+    head = b""
     while chunk := read(_CHUNK):
+        if len(head) < _HEAD and not isinstance(chunk, str):
+            head += chunk[:_HEAD]
+            is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff")) and b"\0" in head
+            if kind := _core.compression_of(head) or (is_utf16 and "UTF-16"):
+                raise ValueError(f"this file holds {kind}. Pass its pathlib.Path, or open it with a reader for that")
         yield chunk

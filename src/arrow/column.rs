@@ -22,13 +22,16 @@ const MAX_INLINE_BYTES: usize = 12;
 pub struct TextColumn {
     data_type: DataType,
     /// At least one.
-    chunks: Vec<Chunk>,
+    chunks: Vec<TextArray>,
 }
 
-/// Strings are read as binary. The search takes any bytes, so their UTF-8 needs no check.
-enum Chunk {
+/// One array of texts. Strings are read as binary. The search takes any bytes, so their UTF-8 needs no check.
+pub enum TextArray {
+    /// With 32-bit offsets.
     Small(BinaryArray),
+    /// With 64-bit offsets.
     Large(LargeBinaryArray),
+    /// With views.
     View(BinaryViewArray),
 }
 
@@ -36,10 +39,8 @@ type VisitRun<'a> = dyn FnMut(&[u8], &[usize]) -> Result<()> + 'a;
 
 /// Some rows of one chunk: the work for one thread at a time.
 pub struct Rows<'a> {
-    chunk: &'a Chunk,
+    chunk: &'a TextArray,
     range: Range<usize>,
-    /// The place of the first of them in the whole column.
-    pub first: usize,
 }
 
 impl TextColumn {
@@ -49,9 +50,9 @@ impl TextColumn {
         arrays: impl Iterator<Item = Result<ArrayRef, ArrowError>>,
     ) -> Result<Option<Self>> {
         let Some(text_type) = text_type(&data_type) else { return Ok(None) };
-        let mut chunks = arrays.map(|array| Chunk::read(&array?)).collect::<Result<Vec<_>, _>>()?;
+        let mut chunks = arrays.map(|array| TextArray::read(&array?)).collect::<Result<Vec<_>, _>>()?;
         if chunks.is_empty() {
-            chunks.push(Chunk::read(&new_empty_array(&data_type))?);
+            chunks.push(TextArray::read(&new_empty_array(&data_type))?);
         }
         Ok(Some(Self { data_type: text_type, chunks }))
     }
@@ -67,10 +68,10 @@ impl TextColumn {
 
     /// The size of all texts together.
     pub fn bytes(&self) -> usize {
-        let bytes = |chunk: &Chunk| match chunk {
-            Chunk::Small(array) => (array.offsets().last() - array.offsets()[0]) as usize,
-            Chunk::Large(array) => (array.offsets().last() - array.offsets()[0]) as usize,
-            Chunk::View(array) => array.lengths().map(|len| len as usize).sum(),
+        let bytes = |chunk: &TextArray| match chunk {
+            TextArray::Small(array) => (array.offsets().last() - array.offsets()[0]) as usize,
+            TextArray::Large(array) => (array.offsets().last() - array.offsets()[0]) as usize,
+            TextArray::View(array) => array.lengths().map(|len| len as usize).sum(),
         };
         self.chunks.iter().map(bytes).sum()
     }
@@ -78,18 +79,17 @@ impl TextColumn {
     /// `work` of each share of the rows, in order.
     pub fn map<T: Send>(&self, threads: usize, work: impl Fn(&Rows) -> Result<T> + Sync) -> Result<Vec<T>> {
         let threads = if threads > 1 && parallel::share_count(self.bytes(), threads) > 1 { threads } else { 1 };
-        let (mut shares, mut base) = (Vec::new(), 0);
+        let mut shares = Vec::new();
         for chunk in &self.chunks {
             let ranges = parallel::share_rows(chunk.array().len(), |row| chunk.value(row).len(), threads);
-            shares.extend(ranges.into_iter().map(|range| Rows { chunk, first: base + range.start, range }));
-            base += chunk.array().len();
+            shares.extend(ranges.into_iter().map(|range| Rows { chunk, range }));
         }
         parallel::map(&shares, threads, work)
     }
 }
 
 /// The type of a column's texts, if it has any. One that is all null could be anything, so it counts as strings.
-fn text_type(data_type: &DataType) -> Option<DataType> {
+pub fn text_type(data_type: &DataType) -> Option<DataType> {
     match data_type {
         DataType::Null => Some(DataType::Utf8),
         DataType::Dictionary(_, values) => text_type(values),
@@ -98,9 +98,9 @@ fn text_type(data_type: &DataType) -> Option<DataType> {
     }
 }
 
-impl Chunk {
+impl TextArray {
     /// Takes an array that has a [`text_type`].
-    fn read(array: &ArrayRef) -> Result<Self, ArrowError> {
+    pub fn read(array: &ArrayRef) -> Result<Self, ArrowError> {
         Ok(match array.data_type() {
             DataType::Null => Self::Small(BinaryArray::new_null(array.len())),
             DataType::Utf8 | DataType::Binary => Self::Small(checked(array, DataType::Binary)?),
@@ -118,6 +118,12 @@ impl Chunk {
                 Self::View(rows.as_binary_view().clone())
             }
         })
+    }
+
+    /// `None` for a null.
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<&[u8]> {
+        self.array().is_valid(row).then(|| self.value(row))
     }
 
     fn array(&self) -> &dyn Array {
@@ -144,9 +150,9 @@ impl Rows<'_> {
     #[inline(always)]
     pub fn for_each_run(&self, mut visit: impl FnMut(&[u8], &[usize]) -> Result<()>) -> Result<()> {
         match self.chunk {
-            Chunk::Small(array) => self.runs(|row| (array.value_data(), array.value(row)), &mut visit),
-            Chunk::Large(array) => self.runs(|row| (array.value_data(), array.value(row)), &mut visit),
-            Chunk::View(array) => self.runs(|row| (buffer_of(array, row), array.value(row)), &mut visit),
+            TextArray::Small(array) => self.runs(|row| (array.value_data(), array.value(row)), &mut visit),
+            TextArray::Large(array) => self.runs(|row| (array.value_data(), array.value(row)), &mut visit),
+            TextArray::View(array) => self.runs(|row| (buffer_of(array, row), array.value(row)), &mut visit),
         }
     }
 

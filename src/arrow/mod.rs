@@ -21,7 +21,7 @@ pub use build::Chunks;
 use build::{Lists, Offsets, Texts, lists};
 use chars::CharIndex;
 use column::Rows;
-pub use column::TextColumn;
+pub use column::{TextArray, TextColumn, text_type};
 pub use guards::{between, contains, rewrite};
 
 /// `list<struct<start, end, index>>`

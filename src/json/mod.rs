@@ -8,8 +8,8 @@ mod string;
 
 use std::ops::Range;
 
-pub use scanner::Scanner;
-pub use string::write_string;
+pub use scanner::{Key, Scanner};
+pub use string::{join_surrogates, write_string};
 
 /// What was wrong, and at which byte.
 #[derive(Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub fn member(document: &[u8], key: &str) -> Result<Option<Range<usize>>, Syntax
     Scanner::new(document, 0).members(|scanner, name| {
         let start = scanner.at();
         scanner.skip_value()?;
-        found = if name == key.as_bytes() { Some(start..scanner.at()) } else { found.take() };
+        found = if name.text() == key.as_bytes() { Some(start..scanner.at()) } else { found.take() };
         Ok(())
     })?;
     Ok(found)

@@ -1,5 +1,8 @@
 //! Walks a document and checks its syntax. It does not check UTF-8.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use super::SyntaxError;
 use super::string::{plain_run, read_escape};
 
@@ -8,6 +11,36 @@ const MAX_DEPTH: usize = 512;
 
 type Result<T, E = SyntaxError> = std::result::Result<T, E>;
 
+/// The key of an object's member.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    /// As it is written, with its quotes.
+    literal: &'a [u8],
+    start: usize,
+    /// Whether it holds an escape.
+    pub is_escaped: bool,
+}
+
+impl<'a> Key<'a> {
+    /// Its text.
+    #[inline]
+    pub fn text(&self) -> Cow<'a, [u8]> {
+        if !self.is_escaped {
+            return self.literal[1..self.literal.len() - 1].into();
+        }
+        let mut decoded = Vec::new();
+        Scanner::new(self.literal, 0).string(&mut decoded).expect("it was read before");
+        decoded.into()
+    }
+
+    /// Where it is written, with its quotes.
+    #[inline]
+    pub fn place(&self) -> Range<usize> {
+        self.start..self.start + self.literal.len()
+    }
+}
+
+/// A place in a document.
 pub struct Scanner<'a> {
     bytes: &'a [u8],
     at: usize,
@@ -21,6 +54,11 @@ impl<'a> Scanner<'a> {
 
     pub fn at(&self) -> usize {
         self.at
+    }
+
+    /// Returns to the start of the string that was read last.
+    pub fn go_back(&mut self, at: usize) {
+        self.at = at;
     }
 
     /// Skips whitespace, and shows the byte after it.
@@ -51,16 +89,29 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn members<E: From<SyntaxError>>(
         &mut self,
-        mut visit: impl FnMut(&mut Self, &[u8]) -> Result<(), E>,
+        mut visit: impl FnMut(&mut Self, Key<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut decoded = Vec::new();
         self.sequence([b'{', b'}'], "expected ',' or '}'", |scanner| {
-            let key = scanner.string(&mut decoded)?;
+            let mut is_escaped = false;
+            let place = scanner.skip_string(|_| is_escaped = true)?;
             if !scanner.take(b':') {
                 return Err(scanner.error("expected ':'").into());
             }
-            visit(scanner, key)
+            visit(scanner, Key { literal: &scanner.bytes[place.clone()], start: place.start, is_escaped })
         })
+    }
+
+    /// Reads a string without decoding it, and returns its place, quotes included. `visit` gets each escape's code.
+    #[inline(always)]
+    pub fn skip_string(&mut self, mut visit: impl FnMut(u32)) -> Result<Range<usize>> {
+        self.peek();
+        let start = self.at;
+        self.runs(|_, code| visit(code)).map(|_| start..self.at)
+    }
+
+    /// Fails unless only whitespace is left.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.peek().is_some() { Err(self.error("more follows the record on its line")) } else { Ok(()) }
     }
 
     /// Reads an array. `visit` must read each element.

@@ -78,6 +78,16 @@ pub fn push_code_point(code: u32, out: &mut Vec<u8>) {
     }
 }
 
+/// `text` as it would read back from JSON, if that differs: two lone surrogates side by side make one character.
+pub fn join_surrogates(text: &[u8]) -> Option<Vec<u8>> {
+    let is_pair = |at: usize| matches!(text[at..], [_, 0xA0..=0xAF, _, 0xED, 0xB0..=0xBF, ..]);
+    memchr::memchr_iter(0xED, text).find(|&at| is_pair(at))?;
+    let (mut written, mut joined) = (Vec::new(), Vec::new());
+    write_string(text, &mut written);
+    super::Scanner::new(&written, 0).string(&mut joined).expect("it was written as JSON");
+    Some(joined)
+}
+
 /// Appends `text` as a JSON string.
 pub fn write_string(mut text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');

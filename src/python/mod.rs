@@ -74,6 +74,12 @@ fn core_count() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// Where the core last panicked, and why.
+#[pyfunction]
+fn last_panic() -> String {
+    stop::last_panic()
+}
+
 /// The vector levels that this processor has, fastest first.
 #[pyfunction]
 fn simd_levels() -> Vec<&'static str> {
@@ -94,9 +100,12 @@ mod _core {
         OrdinaryTokensError, TokenMapError,
         arrow::ArrowColumn,
         core_count,
-        corpus::{CorpusError, Job, TextFile, printable},
+        corpus::{
+            FileFault, Format, Job, TextFile, all_formats, check_fields_met, compression_of, is_stream, merge_tallies,
+            named_format, printable, remove_abandoned, stamp_of, write_file,
+        },
         definition::check_definition,
-        json_member, simd_levels,
+        json_member, last_panic, simd_levels,
         spans::Spans,
         splitter::Splitter,
         stream::Stream,
@@ -106,8 +115,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
-        // Every panic reaches Python as an exception with its message, so the default hook would only add noise.
-        std::panic::set_hook(Box::new(|_| ()));
+        crate::stop::keep_panics();
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -98,7 +98,7 @@ impl Splitter {
         force: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         self.occurrences().check_removal(force)?;
-        insert(self.occurrences(), text, replacement, "", |text| Edit::Scrub(text))
+        insert(self.occurrences(), text, replacement, "", scrubbing)
     }
 
     /// A text with `separator` after the first character of each selected marker, so that none is left.
@@ -108,7 +108,7 @@ impl Splitter {
         text: &Bound<'py, PyAny>,
         separator: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        insert(self.markers(), text, separator, " ", |text| Edit::Escape(text))
+        insert(self.markers(), text, separator, " ", escaping)
     }
 
     /// A text with its occurrences replaced, in one pass.
@@ -207,4 +207,12 @@ fn insert<'py>(
     let edit =
         edit(inserted.as_ref().map_or(Ok(Text::Ascii(default.as_bytes())), |object| host.text(object))?).checked()?;
     Searched::new(source, input.text(), occurrences, &mut found)?.rewritten(edit)
+}
+
+fn scrubbing(replacement: Text) -> Edit {
+    Edit::Scrub(replacement)
+}
+
+fn escaping(separator: Text) -> Edit {
+    Edit::Escape(separator)
 }

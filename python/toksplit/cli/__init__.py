@@ -1,4 +1,4 @@
-"""The `toksplit` command."""
+"""The `toksplit` command. It parses, calls and displays."""
 
 from __future__ import annotations
 
@@ -7,14 +7,24 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
-from toksplit._core import printable
+from toksplit import _core
 from toksplit.cli.arguments import parse
 from toksplit.cli.commands import COMMANDS
+from toksplit.corpus import CorpusError
+
+_REMEDIES = {
+    "format": "Name the format with --format, or choose the files with --include",
+    "fields": "Choose with --field",
+    "skip_broken": "To pass over such lines, pass --skip-broken",
+    "drop": "To leave out such records, pass --drop",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 for success, 1 for a finding under --check, and 2 for an error."""
+    _reserve_closed_descriptors()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -23,29 +33,56 @@ def main(argv: Sequence[str] | None = None) -> int:
     status = 0
     try:
         status, text = COMMANDS[command](arguments)
+        if text and sys.stdout is None:
+            raise OSError("standard output is closed")
         print(text, end="", flush=True)
-    except BrokenPipeError:
+    except BrokenPipeError as error:
         _discard_stdout()
+        # A reader that has seen enough is no error, unless the check never ended.
+        if error.filename and getattr(arguments, "check", False):
+            return 2
     except KeyboardInterrupt as interrupt:
         # Dying of the signal tells a calling shell to stop too, and waits for no thread.
         number = interrupt.args[0] if interrupt.args else signal.SIGINT
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
-    except (ValueError, OSError, ImportError, MemoryError) as error:
-        print(f"toksplit: {printable(_describe(error), keep_layout=True)}", file=sys.stderr)
+    except BaseException as error:  # Python's own status for one would be 1, which means "found"
+        with suppress(OSError):
+            print(f"toksplit: {_core.printable(_describe(error), keep_layout=True)}", file=sys.stderr)
         _discard_stdout()
         return 2
     return status
+
+
+def _reserve_closed_descriptors() -> None:
+    """Else a file that is opened later would take a closed one's place, and get what is meant for it."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if stream is None:
+            os.open(os.devnull, os.O_RDWR)
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
 
 
 def _interrupt(number: int, _frame: object) -> None:
     raise KeyboardInterrupt(number)
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: BaseException) -> str:
+    if isinstance(error, CorpusError):
+        return error.describe(_REMEDIES)
+    if isinstance(error, _core.OrdinaryTokensError):
+        remedy = "Scrub fewer with --markers, --special or --only TOKEN, or scrub them too with --all"
+        return f"{str(error).splitlines()[0]}\n{remedy}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error) or "out of memory"
+    if isinstance(error, ValueError | OSError | ImportError | MemoryError):
+        return str(error) or "out of memory"
+    if type(error).__name__ == "PanicException":
+        return f"this is a bug: the core {_core.last_panic()}"
+    from traceback import extract_tb
+
+    frame = extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {frame.filename}:{frame.lineno}: {error}"
 
 
 def _discard_stdout() -> None:

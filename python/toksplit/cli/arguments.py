@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from typing import Any
 
-from toksplit._core import __version__
+from toksplit._core import __version__, all_formats
 
 _SUMMARIES = {
     "tokens": "Show the tokens of a map, with their ids, flags and roles.",
@@ -19,9 +20,10 @@ _EXAMPLES = {
         "split tokenizer.json chat.txt",
         "split model/ chats.jsonl.gz --field 'messages[].content' -o segments.jsonl.zst",
     ],
-    "scan": ["scan tokenizer.json corpus/", "scan model/ train.parquet --special --check --json"],
+    "scan": ["scan tokenizer.json corpus/", "scan model/ train.parquet --check --hits hits.jsonl"],
     "scrub": [
-        "scrub tokenizer.json corpus/ --special -o clean/ --resume",
+        "scrub tokenizer.json corpus/ --markers -o clean/ --resume",
+        "scrub model/ s3://bucket/raw/ --markers --drop -o s3://bucket/clean/",
         "scrub model/ notes.txt --only '<|endoftext|>' --replacement ' '",
     ],
 }
@@ -46,7 +48,9 @@ def parse(argv: Sequence[str]) -> tuple[str, Namespace]:
             allow_abbrev=False,
         )
         command.add_argument("map", metavar="MAP", help="a token map file, a model folder, or a Hugging Face Hub id")
-        if name != "tokens":
+        if name == "tokens":
+            command.add_argument("--json", action="store_true", help="print a list that loads as a map again")
+        else:
             _add_corpus_options(name, command)
     if not argv or argv[0] not in _SUMMARIES:
         parser.parse_args(argv)  # prints help or an error, and exits
@@ -56,32 +60,48 @@ def parse(argv: Sequence[str]) -> tuple[str, Namespace]:
 
 def _add_corpus_options(name: str, command: ArgumentParser) -> None:
     add = command.add_argument
-    add("files", metavar="FILE", nargs="*", default=["-"], help="files or folders (default: standard input, or -)")
+    files = "files, folders, globs or URLs (default: standard input, or -)"
+    add("files", metavar="FILE", nargs="*", default=["-"], help=files)
+
+    def repeatable(flag: str, metavar: str, summary: str, **options: Any) -> None:
+        add(flag, metavar=metavar, action="append", default=[], help=f"{summary} (repeatable)", **options)
 
     add = command.add_argument_group("input").add_argument
-    field = "the text of a record, such as messages[].content (default: text; repeatable)"
-    add("--field", metavar="PATH", action="append", help=field)
-    add("--format", choices=["text", "jsonl", "json", "parquet"], help="where the file's name does not say")
+    default = "text" if name == "split" else "every string"
+    repeatable("--field", "PATH", f"read only this text of a record, such as messages[].content; default: {default}")
+    add("--format", choices=[format.name for format in all_formats()], help="where the file's name does not say")
+    repeatable("--include", "GLOB", "within folders, read only the files that match")
+    add("--skip-broken", action="store_true", help="pass over broken lines of JSON Lines or CSV, and count them")
 
     add = command.add_argument_group("tokens").add_argument
-    add("--only", metavar="TOKEN", action="append", help="only this token (repeatable)")
+    markers = "only the tokens that steer a model: special ones, and those with brackets or bars"
+    add("--markers", action="store_true", help=markers + " (default)" * (name == "scan"))
     add("--special", action="store_true", help="only the tokens that the map marks as special")
     add("--all", action="store_true", help="every token, even those that may be ordinary text")
+    repeatable("--only", "TOKEN", "only this token")
+    repeatable("--except", "TOKEN", "leave this token out", dest="excepted")
+    repeatable("--token", "TEXT", "add this token")
+    repeatable("--map", "MAP", "add the tokens of another map", dest="other_maps")
 
     add = command.add_argument_group("output").add_argument
     if name == "scan":
         add("-o", "--output", metavar="PATH", help="write the report to this file")
-        add("--json", action="store_true", help="print one JSON object")
+        add("--hits", metavar="PATH", help="write a line of JSON for each occurrence; - is standard output")
+        add("--json", action="store_true", help="print the report as one JSON object")
         add("--check", action="store_true", help="exit with 1 if any token is found")
     else:
-        add("-o", "--output", metavar="PATH", help="a file, or a folder that mirrors the inputs; .gz and .zst compress")
-        add("--resume", action="store_true", help="skip the outputs that are already complete")
+        output = "a file, or a folder that mirrors the inputs; .gz, .zst, .xz and .bz2 compress"
+        add("-o", "--output", metavar="PATH", default="-", help=output)
+        add("--resume", action="store_true", help="skip the outputs that were made from the same input in the same way")
     if name == "scrub":
         add("--replacement", metavar="TEXT", default="", help="what to put in each token's place")
+        add("--escape", action="store_true", help="keep each marker, with a space after its first character")
+        add("--drop", action="store_true", help="leave out each record that holds a token")
+        add("--json", action="store_true", help="with -o, print the report as one JSON object")
 
     add = command.add_argument_group("where to run").add_argument
-    add("--jobs", metavar="N", type=_job_count, help="threads (default: every core, or on Ray one for each file)")
-    add("--ray", metavar="ADDRESS", help="run each file as a task on this Ray cluster; 'local' starts one")
+    add("--jobs", metavar="N", type=_job_count, help="threads (default: every core, or on Ray one for each task)")
+    add("--ray", metavar="ADDRESS", help="run the files as tasks on this Ray cluster; 'local' starts one")
 
 
 def _job_count(text: str) -> int:

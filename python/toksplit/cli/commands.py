@@ -6,56 +6,59 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import closing
-from pathlib import Path
+from typing import Any
 
 from toksplit import Splitter, _core
-from toksplit._corpus import atomic, local, plan
-from toksplit._corpus.plan import Unit
-from toksplit._corpus.report import Report
-from toksplit._corpus.settings import Settings
 from toksplit.cli import display
-from toksplit.cli.progress import progress_bar
+from toksplit.corpus._inputs import File
+from toksplit.corpus._outputs import write
+from toksplit.corpus._report import Report, report_json
+from toksplit.corpus._run import Request, execute
+from toksplit.corpus._storage import STANDARD, Stores
 
 
 def tokens(arguments: Namespace) -> tuple[int, str]:
-    return 0, display.token_table(Splitter.from_pretrained(arguments.map))
+    splitter = Splitter.from_pretrained(arguments.map)
+    return 0, display.token_json(splitter) if arguments.json else display.token_table(splitter)
 
 
 def scan(arguments: Namespace) -> tuple[int, str]:
-    settings = _settings(arguments, "scan")
-    units = _inputs(arguments)
-    target = Path(arguments.output) if _output(arguments) else None
+    splitter, left_out = _load(arguments, is_guard=True), 0
+    if not (arguments.all or arguments.only or arguments.special or arguments.markers):
+        arguments.markers, left_out = True, len(splitter.select(markers=False).selected)
+    output = None if arguments.output == STANDARD else arguments.output
+    target = output and File(*Stores(None).locate(output))
+    if target and (_core.named_format(target.path)[1] or target.store.is_folder(target.path)):
+        raise ValueError(f"{target.name}: the report goes to a plain file")
+    if output and output == arguments.hits:
+        raise ValueError("the report and the hits cannot go to one file")
+    report = _execute(
+        arguments, _selected(splitter, arguments), "scan", hits=arguments.hits, also_written=(output,) * bool(output)
+    )
+
+    is_styled = not target and _is_terminal(sys.stdout) and _wants_color()
+    text = report_json(report) if arguments.json else display.report_table(report, left_out, is_styled)
+    if arguments.json:
+        _note(report.broken_lines)
     if target:
-        plan.check_inputs_survive(units, arguments.map, [target])
-        if plan.compression(target) or target.is_dir():
-            raise ValueError(f"{target}: the report goes to a plain file")
-    report = _run(arguments, settings, units)
-    is_styled = not target and sys.stdout.isatty() and _wants_color()
-    text = display.report_json(report) if arguments.json else display.report_table(report, is_styled)
-    if target:
-        with atomic.writing(target) as partial:
-            partial.write_text(text, "utf-8", "backslashreplace")
-    return int(arguments.check and bool(report.counts)), "" if target else text
+        write(target, text.encode("utf-8", "backslashreplace"))
+    elif arguments.hits == STANDARD:  # the hits have standard output to themselves
+        print(text, end="", file=sys.stderr)
+    return int(arguments.check and report.total > 0), "" if target or arguments.hits == STANDARD else text
 
 
 def split(arguments: Namespace) -> tuple[int, str]:
-    is_shown = _output(arguments) is None and sys.stdout.isatty()
-    return _write(
-        arguments, _settings(arguments, ("show" if _wants_color() else "show-plain") if is_shown else "split")
-    )
+    is_shown = arguments.output == STANDARD and _is_terminal(sys.stdout)
+    operation = ("show" if _wants_color() else "show-plain") if is_shown else "split"
+    return _write(arguments, _selected(_load(arguments, is_guard=False), arguments), operation)
 
 
 def scrub(arguments: Namespace) -> tuple[int, str]:
-    force = bool(arguments.only or arguments.all)
-    settings = _settings(arguments, "scrub")._replace(replacement=arguments.replacement, force=force)
-    try:
-        settings.start()
-    except _core.OrdinaryTokensError as error:
-        cause = str(error).splitlines()[0]
-        hint = "\nScrub fewer with --special or --only TOKEN, or scrub them too with --all"
-        raise ValueError(cause + hint) from None
-    return _write(arguments, settings)
+    operation = Request.scrubbing(replacement=arguments.replacement, escape=arguments.escape, drop=arguments.drop)
+    splitter = _selected(_load(arguments, is_guard=True), arguments)
+    # Ordinary text goes only where the user has named it.
+    force = arguments.all or {*arguments.only, *arguments.token}.issuperset(splitter.select(markers=False).selected)
+    return _write(arguments, splitter, operation, replacement=arguments.replacement, force=force)
 
 
 COMMANDS: dict[str, Callable[[Namespace], tuple[int, str]]] = {
@@ -63,65 +66,71 @@ COMMANDS: dict[str, Callable[[Namespace], tuple[int, str]]] = {
 }
 
 
-def _settings(arguments: Namespace, task: str) -> Settings:
-    if arguments.all and (arguments.only or arguments.special):
-        raise ValueError("--all does not go with --only or --special")
-    splitter = Splitter.from_pretrained(arguments.map)
-    if arguments.only or arguments.special:
-        splitter = splitter.select(arguments.only, special=arguments.special or None)
-        if task == "scan" and len(splitter._unselected) == len(splitter._map):
-            raise ValueError("no token is selected, so there is nothing to scan for")
-    return Settings(splitter, task, list(dict.fromkeys(arguments.field or ["text"])))
+def _load(arguments: Namespace, *, is_guard: bool) -> Splitter:
+    """A guard looks for special tokens even where the map tells the tokenizer to split them."""
+    splitter, *others = map(Splitter.from_pretrained, [arguments.map, *arguments.other_maps])
+    for other in others:
+        splitter = splitter.extend(other)
+    return splitter._selecting(set(range(len(splitter._map)))) if is_guard and splitter._unselected else splitter
 
 
-def _inputs(arguments: Namespace) -> list[Unit]:
-    units = plan.list_inputs(arguments.files, arguments.format, _output(arguments))
-    if arguments.field and not arguments.format:
-        # Records are expected, so a .txt file that starts with one must not pass as text.
-        return [unit._replace(format=None) if unit.format == "text" else unit for unit in units]
-    return units
+def _selected(splitter: Splitter, arguments: Namespace) -> Splitter:
+    if arguments.all and (arguments.only or arguments.special or arguments.markers):
+        raise ValueError("--all does not go with --only, --special or --markers")
+    whole = splitter.extend(arguments.token) if arguments.token else splitter
+    chosen = whole.select(arguments.only or None, special=arguments.special or None, markers=arguments.markers or None)
+    return (chosen.extend(arguments.token) if arguments.token else chosen).select(exclude=arguments.excepted)
 
 
-def _output(arguments: Namespace) -> str | None:
-    return None if arguments.output == "-" else arguments.output or None
+def _write(arguments: Namespace, splitter: Splitter, operation: str, **options: Any) -> tuple[int, str]:
+    for option in ("resume", "json"):
+        if getattr(arguments, option, False) and arguments.output == STANDARD:
+            raise ValueError(f"--{option} needs -o")
+    report = _execute(arguments, splitter, operation, output=arguments.output, resume=arguments.resume, **options)
+    if arguments.output != STANDARD and _is_terminal(sys.stderr):
+        _note(
+            [
+                display.written(report, operation, File(*Stores(None).locate(arguments.output)).name),
+                *display.unread(report),
+            ]
+        )
+    else:
+        # Records that were lost or not cleaned are worth a word even in a log.
+        _note(display.unread(report._replace(files_skipped=0)))
+    return 0, report_json(report) if getattr(arguments, "json", False) else ""
 
 
-def _write(arguments: Namespace, settings: Settings) -> tuple[int, str]:
-    output = _output(arguments)
-    units = _inputs(arguments)
-    if output:
-        units = plan.assign_targets(units, arguments.files, output, settings.task)
-    elif arguments.resume:
-        raise ValueError("--resume needs -o")
-    elif settings.task == "scrub" and len(units) > 1 and any(unit.format == "parquet" for unit in units):
-        raise ValueError("Parquet files cannot be joined on standard output. Pass -o with a folder")
-    plan.check_inputs_survive(units, arguments.map, [unit.target for unit in units])
-
-    targets = [unit.target for unit in units if unit.target]
-    pending = [unit for unit in units if not (arguments.resume and unit.target and unit.target.is_file())]
-    atomic.remove_partial(targets)
-    try:
-        _run(arguments, settings, pending)
-    finally:
-        atomic.remove_partial(targets)
-    if output and sys.stderr.isatty():
-        print(display.written(len(pending), len(units) - len(pending), output), file=sys.stderr)
-    return 0, ""
+def _execute(arguments: Namespace, splitter: Splitter, operation: str, **options: Any) -> Report:
+    is_typed = STANDARD in arguments.files and _is_terminal(sys.stdin)
+    shares_terminal = STANDARD in (options.get("output"), options.get("hits")) and _is_terminal(sys.stdout)
+    request = Request(
+        splitter,
+        operation,
+        arguments.files,
+        fields=arguments.field,
+        format=arguments.format,
+        include=arguments.include,
+        skip_broken=arguments.skip_broken,
+        jobs=arguments.jobs,
+        ray=arguments.ray,
+        progress=_is_terminal(sys.stderr) and not is_typed and not shares_terminal,
+        also_read=tuple(path for name in (arguments.map, *arguments.other_maps) for path in _map_files(name)),
+        **options,
+    )
+    return execute(request)
 
 
-def _run(arguments: Namespace, settings: Settings, units: list[Unit]) -> Report:
-    total = Report()
-    with progress_bar(units, writes_stdout=settings.task != "scan" and not _output(arguments)) as show:
-        if arguments.ray:
-            from toksplit._corpus import cluster
+def _map_files(name: str) -> list[str]:
+    return [os.path.join(name, file) for file in os.listdir(name) if "token" in file] if os.path.isdir(name) else [name]
 
-            reports = cluster.run(settings, units, arguments.ray, arguments.jobs or 1, show)
-        else:
-            reports = local.run(settings, units, arguments.jobs or _core.core_count(), show)
-        with closing(reports):
-            for report in reports:
-                total.add(report)
-    return total
+
+def _note(lines: list[str]) -> None:
+    for line in lines:
+        print(_core.printable(line), file=sys.stderr)
+
+
+def _is_terminal(stream: Any) -> bool:
+    return stream is not None and bool(stream.isatty())
 
 
 def _wants_color() -> bool:

@@ -1,47 +1,53 @@
 //! A source as a series of blocks, each of which can be processed alone.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::io::Read;
 
-use super::source::decoded;
-use crate::corpus::text::Segment;
-use crate::corpus::{CorpusError, Result};
+use super::Input;
+use super::decode::{Stream, decoded, unpacked};
+use crate::corpus::{Fault, Remedy, Result};
 
 /// With its output, a block stays in the second-level cache.
-const BLOCK: usize = 1 << 18;
+pub const BLOCK_BYTES: usize = 1 << 18;
+/// The longest character, which a decoder must have room for.
+const CHAR_BYTES: usize = 4;
 const MAX_RECORD: usize = 1 << 30;
 
+/// Some bytes of a file, as UTF-8.
 #[derive(Default)]
 pub struct Block {
+    /// The text. It is not checked yet.
     pub bytes: Vec<u8>,
     /// The line that it starts in, from 1.
     pub line: u64,
-    /// The bytes before it.
-    pub offset: u64,
+    /// How many lines end in it. The file's last needs no line break.
+    pub lines: u64,
+    /// Whether the file ends with it.
     pub is_last: bool,
-    /// For JSON: whether it starts after an element of an array.
-    pub is_in_array: bool,
-    /// For text that was split as it was read.
-    pub segments: Vec<Segment>,
 }
 
 impl Block {
-    pub fn error_at(&self, at: usize, cause: impl ToString) -> CorpusError {
-        CorpusError::at(LineCounter::new(self).line_at(at), cause)
+    /// The line of a byte.
+    pub fn line_at(&self, at: usize) -> u64 {
+        LineCounter::new(self).line_at(at)
     }
 
-    pub fn utf8(&self) -> Result<&str> {
-        const CAUSE: &str =
-            "this is not valid UTF-8. It is binary, or text in another encoding. For Parquet, pass --format parquet";
-        // Nearly all that starts with a zero byte is binary, or UTF-16 that would pass for UTF-8 and hide its tokens.
-        if self.offset == 0 && self.bytes.iter().take(2).any(|&byte| byte == 0) {
-            return Err(self.error_at(0, CAUSE));
-        }
-        simdutf8::compat::from_utf8(&self.bytes).map_err(|error| self.error_at(error.valid_up_to(), CAUSE))
+    /// Fails unless the block is text.
+    pub fn text(&self) -> Result<&str> {
+        check_text(&self.bytes).map_err(|(at, fault)| fault.at(self.line_at(at)))
     }
+}
+
+/// `bytes` as text, or the place where they are none.
+#[inline]
+pub fn check_text(bytes: &[u8]) -> Result<&str, (usize, Fault)> {
+    let fault = |at, cause| (at, Fault::data(cause).with(Remedy::Format));
+    // UTF-16 and tar can pass for UTF-8, and would hide their tokens or be damaged.
+    if let Some(at) = memchr::memchr(0, bytes) {
+        return Err(fault(at, "NUL bytes are no text. This is binary, an archive, or UTF-16 with no byte order mark"));
+    }
+    simdutf8::compat::from_utf8(bytes).map_err(|error| {
+        fault(error.valid_up_to(), "this is not valid UTF-8. It is binary, or text in another encoding")
+    })
 }
 
 /// The lines of rising positions in a block.
@@ -52,10 +58,17 @@ pub struct LineCounter<'a> {
 }
 
 impl<'a> LineCounter<'a> {
+    /// Starts at the block's first byte.
     pub fn new(block: &'a Block) -> Self {
-        Self { bytes: &block.bytes, at: 0, line: block.line }
+        Self::within(&block.bytes, block.line)
     }
 
+    /// For any bytes that start in this line.
+    pub fn within(bytes: &'a [u8], line: u64) -> Self {
+        Self { bytes, at: 0, line }
+    }
+
+    /// The line of a byte that is not before the last one asked for.
     #[inline]
     pub fn line_at(&mut self, at: usize) -> u64 {
         self.line += line_breaks(&self.bytes[self.at..at]);
@@ -64,42 +77,55 @@ impl<'a> LineCounter<'a> {
     }
 }
 
+/// Cuts a text into blocks.
 pub struct Reader {
-    source: Box<dyn Read + Send>,
+    source: Stream,
     /// Whether the source is a pipe or a terminal, whose text should not wait for a full block.
     is_live: bool,
+    /// Whether the file started with a byte order mark.
+    pub has_mark: bool,
     is_drained: bool,
+    /// How much the next read asks for.
+    step: usize,
+    block_bytes: usize,
     /// Read, but after the last cut.
     rest: Vec<u8>,
+    /// Whether `rest` may hold a cut that was not looked for.
+    is_rest_new: bool,
     line: u64,
-    offset: u64,
     is_within_line: bool,
 }
 
 impl Reader {
-    /// `progress` counts the bytes that are taken from `raw`.
-    pub fn new(raw: impl Read + Send + 'static, is_live: bool, progress: Arc<AtomicU64>) -> io::Result<Self> {
-        let source = decoded(raw, progress)?;
-        Ok(Self { source, is_live, is_drained: false, rest: Vec::new(), line: 1, offset: 0, is_within_line: false })
+    /// Unpacks and decodes `input`, for blocks of about `block_bytes`.
+    pub fn new(input: Input, block_bytes: usize) -> Result<Self> {
+        // Clearing a whole block would take longer than reading a small file.
+        let step = input.size().map_or(block_bytes, |size| (size + 1).min(block_bytes as u64) as usize);
+        let is_live = input.is_live();
+        let (source, has_mark) =
+            unpacked(Vec::new(), input).and_then(decoded).map_err(|error| Fault::from(error).at(1))?;
+        let (is_drained, is_rest_new, is_within_line) = (false, false, false);
+        Ok(Self {
+            source,
+            is_live,
+            has_mark,
+            is_drained,
+            step,
+            block_bytes,
+            rest: Vec::new(),
+            is_rest_new,
+            line: 1,
+            is_within_line,
+        })
     }
 
-    pub fn open(path: &Path, progress: Arc<AtomicU64>) -> io::Result<Self> {
-        let file = File::open(path)?;
-        let is_live = !file.metadata()?.is_file();
-        Self::new(file, is_live, progress)
-    }
-
-    /// The lines that were read.
-    pub fn lines(&self) -> u64 {
-        self.line - 1 + u64::from(self.is_within_line)
-    }
-
-    /// Reads until `decide` knows enough of the start. It must, once it is told that it will see no more.
-    pub fn peek<T>(&mut self, decide: impl Fn(&[u8], bool) -> Option<T>) -> Result<T> {
+    /// Reads until `decide` knows enough of the start. It must, once it is told that it will see no more: at the end
+    /// of the file, or past `limit` bytes.
+    pub fn peek<T>(&mut self, limit: usize, decide: impl Fn(&[u8], bool) -> Option<T>) -> Result<T> {
         let mut head = std::mem::take(&mut self.rest);
         loop {
-            if let Some(decision) = decide(&head, self.is_drained || head.len() >= BLOCK) {
-                self.rest = head;
+            if let Some(decision) = decide(&head, self.is_drained || head.len() >= limit) {
+                (self.rest, self.is_rest_new) = (head, true);
                 return Ok(decision);
             }
             self.fill(&mut head)?;
@@ -111,12 +137,15 @@ impl Reader {
         let bytes = &mut block.bytes;
         bytes.clear();
         // Else every thread would keep the memory of the largest record that it met.
-        bytes.shrink_to(4 * BLOCK);
+        bytes.shrink_to(4 * BLOCK_BYTES);
+        if bytes.capacity() == 0 {
+            std::mem::swap(bytes, &mut self.rest);
+        }
         bytes.append(&mut self.rest);
         let mut seen = 0;
         let end = loop {
             // What `peek` left may be a block already, and a live source may send no more for now.
-            if self.offset > 0 || seen > 0 || bytes.is_empty() {
+            if !std::mem::take(&mut self.is_rest_new) || bytes.is_empty() {
                 self.fill(bytes)?;
             }
             if self.is_drained {
@@ -126,34 +155,44 @@ impl Reader {
                 break end;
             }
             if bytes.len() > MAX_RECORD {
-                return Err(CorpusError::at(self.line, "this record or line is past the limit of 1 GiB"));
+                return Err(Fault::data("this record or line is past the limit of 1 GiB").at(self.line));
             }
             seen = bytes.len();
         };
         self.rest.extend(bytes.drain(end..));
-        (block.line, block.offset, block.is_last) = (self.line, self.offset, self.is_drained);
-        self.line += line_breaks(bytes);
-        self.offset += end as u64;
+        let breaks = line_breaks(bytes);
         self.is_within_line = bytes.last().map_or(self.is_within_line, |&last| last != b'\n');
+        (block.line, block.is_last) = (self.line, self.is_drained);
+        block.lines = breaks + u64::from(self.is_drained && self.is_within_line);
+        self.line += breaks;
         Ok(())
     }
 
+    /// Takes back the end of the block that was read last.
+    pub fn unread(&mut self, bytes: &[u8]) {
+        self.line -= line_breaks(bytes);
+        self.rest.splice(..0, bytes.iter().copied());
+        self.is_rest_new = true;
+    }
+
     fn fill(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
-        let mut filled = bytes.len();
-        if bytes.capacity() < filled + BLOCK {
+        let (mut filled, step) = (bytes.len(), std::mem::replace(&mut self.step, self.block_bytes) + CHAR_BYTES - 1);
+        if self.is_drained {
+            return Ok(());
+        }
+        if bytes.capacity() < filled + step {
             // Doubles as usual, but not far past the limit, and running out of memory is an error and no abort.
-            let growth = filled.min(MAX_RECORD.saturating_sub(filled)) + BLOCK;
+            let growth = filled.min(MAX_RECORD.saturating_sub(filled)) + step;
             bytes
                 .try_reserve_exact(growth)
-                .map_err(|_| CorpusError::at(self.line, "this record does not fit in memory"))?;
+                .map_err(|_| Fault::data("this record does not fit in memory").at(self.line))?;
         }
-        bytes.resize(filled + BLOCK, 0);
-        while !self.is_drained && filled < bytes.len() {
+        bytes.resize(filled + step, 0);
+        while !self.is_drained && filled + CHAR_BYTES <= bytes.len() {
             match self.source.read(&mut bytes[filled..]) {
                 Ok(0) => self.is_drained = true,
                 Ok(count) => filled += count,
-                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                Err(error) => return Err(CorpusError::at(self.line + line_breaks(&bytes[..filled]), describe(&error))),
+                Err(error) => return Err(Fault::from(error).at(self.line + line_breaks(&bytes[..filled]))),
             }
             if self.is_live {
                 break;
@@ -161,13 +200,6 @@ impl Reader {
         }
         bytes.truncate(filled);
         Ok(())
-    }
-}
-
-fn describe(error: &io::Error) -> String {
-    match error.raw_os_error() {
-        Some(_) => format!("cannot read on: {error}"),
-        None => format!("the archive is cut off or damaged: {error}"),
     }
 }
 

@@ -1,0 +1,84 @@
+"""Scanning, scrubbing and splitting whole datasets: files, folders, globs and URLs, in any supported format.
+
+>>> report = scan(splitter.select(markers=True), "data/")  # doctest: +SKIP
+>>> scrub(splitter.select(markers=True), "data/", "clean/", drop=True)  # doctest: +SKIP
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+from toksplit.corpus._errors import CorpusError
+from toksplit.corpus._report import Report
+from toksplit.corpus._run import Request, execute
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from toksplit import Splitter
+
+__all__ = ["CorpusError", "Report", "scan", "scrub", "split"]
+
+_Name: TypeAlias = str | os.PathLike[str]
+
+
+class _Options(TypedDict, total=False):
+    fields: str | Iterable[str] | None
+    format: str | None
+    include: str | Iterable[str] | None
+    skip_broken: bool
+    jobs: int | None
+    ray: str | None
+    storage_options: Mapping[str, Any] | None
+    progress: bool
+
+
+def scan(
+    splitter: Splitter, inputs: _Name | Iterable[_Name], *, hits: _Name | None = None, **options: Unpack[_Options]
+) -> Report:
+    """Counts the occurrences of the selected tokens, in every string of each record or in the given `fields`.
+
+    `hits` gets a line of JSON for each. The other options are `format`, `include`, `skip_broken`, `jobs`, `ray`,
+    `storage_options` and `progress`.
+    """
+    return execute(Request(splitter, "scan", inputs, hits=hits, **options))
+
+
+def scrub(
+    splitter: Splitter,
+    inputs: _Name | Iterable[_Name],
+    output: _Name,
+    *,
+    replacement: str = "",
+    escape: bool = False,
+    drop: bool = False,
+    force: bool = False,
+    resume: bool = False,
+    **options: Unpack[_Options],
+) -> Report:
+    """Writes the inputs again without the selected tokens, and reports what they held.
+
+    `output` is a file for one input, or else a folder that mirrors them. A token gives way to `replacement`, or with
+    `escape` is disarmed, or with `drop` takes its record with it. The other options are those of `scan`.
+    """
+    operation = Request.scrubbing(replacement=replacement, escape=escape, drop=drop)
+    return execute(
+        Request(splitter, operation, inputs, output, replacement=replacement, force=force, resume=resume, **options)
+    )
+
+
+def split(
+    splitter: Splitter,
+    inputs: _Name | Iterable[_Name],
+    output: _Name,
+    *,
+    resume: bool = False,
+    **options: Unpack[_Options],
+) -> Report:
+    """Writes each record with the segments of its `fields`, which is `text` unless given. Otherwise like `scrub`."""
+    return execute(Request(splitter, "split", inputs, output, resume=resume, **options))
+
+
+CorpusError.__module__ = Report.__module__ = __name__
