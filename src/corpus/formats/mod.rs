@@ -4,6 +4,7 @@
 
 mod arrow;
 mod columns;
+mod csv;
 mod json;
 mod parquet;
 mod text;
@@ -32,10 +33,11 @@ pub struct Format {
 }
 
 /// The first is also for any file whose name says nothing.
-pub static FORMATS: [Format; 5] = [
+pub static FORMATS: [Format; 6] = [
     TEXT,
     Format { name: "jsonl", endings: &["jsonl", "ndjson"], makes_dataset: true, process: json::process_lines, ..JSON },
     JSON,
+    Format { name: "csv", endings: &["csv", "tsv"], is_joinable: false, process: csv::process, ..TEXT },
     Format { name: "parquet", endings: &["parquet", "pq"], is_packed: true, process: parquet::process, ..ARROW },
     ARROW,
 ];
