@@ -2,9 +2,12 @@
 
 #[path = "../../tests/rust/case.rs"]
 mod case;
+#[path = "../../tests/rust/files.rs"]
+mod files;
 #[path = "../../tests/rust/model.rs"]
 mod model;
 #[path = "../../tests/rust/properties.rs"]
 mod properties;
 
+pub use files::*;
 pub use properties::*;

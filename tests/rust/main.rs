@@ -1,6 +1,7 @@
 //! The core against naive models, on seeded random input.
 
 mod case;
+mod files;
 #[cfg(unix)]
 mod guard_pages;
 mod model;
@@ -25,6 +26,15 @@ fn nearly_json(rng: &mut fastrand::Rng) -> Vec<u8> {
         2 => record.replacen(' ', " \n ", 1),
         _ => r#"" a \n \u00e9 é \/ \ud83d\ude00 ""#.into(),
     };
+    damaged(rng, &file)
+}
+
+/// A valid table, likewise.
+fn nearly_csv(rng: &mut fastrand::Rng) -> Vec<u8> {
+    damaged(rng, "text , b \r\n \" a \"\" <s> \n , \" , é \n \n <s> , \" < s> \" \n , x")
+}
+
+fn damaged(rng: &mut fastrand::Rng, file: &str) -> Vec<u8> {
     let mut pieces: Vec<&str> = file.split(' ').collect();
     for _ in 0..rng.u8(..3) {
         let (at, other) = (rng.usize(..pieces.len()), pieces[rng.usize(..pieces.len())]);
@@ -34,21 +44,22 @@ fn nearly_json(rng: &mut fastrand::Rng) -> Vec<u8> {
 }
 
 macro_rules! seeded_tests {
-    ($($name:ident: $cases:literal of $make:ident,)*) => {$(
+    ($($module:ident::$name:ident: $cases:literal of $make:ident,)*) => {$(
         #[test]
         fn $name() {
-            seeded($cases, $make, properties::$name);
+            seeded($cases, $make, $module::$name);
         }
     )*};
 }
 
 seeded_tests! {
-    search_agrees_with_the_plain_automaton: 1000 of random_bytes,
-    splitting_follows_the_model: 1000 of random_bytes,
-    streams_follow_the_model: 1000 of random_bytes,
-    nfc_shortcuts_change_nothing: 150 of random_bytes,
-    scrubbing_and_escaping_leave_no_token: 1000 of random_bytes,
-    text_files_ignore_block_edges: 500 of random_bytes,
-    json_agrees_with_serde: 5000 of nearly_json,
-    record_files_ignore_block_edges: 500 of nearly_json,
+    properties::search_agrees_with_the_plain_automaton: 1000 of random_bytes,
+    properties::splitting_follows_the_model: 1000 of random_bytes,
+    properties::streams_follow_the_model: 1000 of random_bytes,
+    properties::nfc_shortcuts_change_nothing: 150 of random_bytes,
+    properties::scrubbing_and_escaping_leave_no_token: 1000 of random_bytes,
+    files::text_files_ignore_block_edges: 500 of random_bytes,
+    properties::json_agrees_with_serde: 5000 of nearly_json,
+    files::json_files_ignore_block_edges: 500 of nearly_json,
+    files::csv_files_ignore_block_edges: 500 of nearly_csv,
 }

@@ -1,12 +1,8 @@
 //! What must hold for any input. Each takes raw bytes, from a seeded generator or from the fuzzer.
 
-use std::io::Read;
 use std::ops::ControlFlow;
-use std::sync::atomic::AtomicBool;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use toksplit::corpus::io::{Encoding, Output, Reader};
-use toksplit::corpus::{Fields, Format, Job, Task};
 use toksplit::guard::{Edit, Occurrences, Rewriter, Targets};
 use toksplit::json::{Scanner, write_string};
 use toksplit::search::{Pattern, Searcher};
@@ -17,7 +13,7 @@ use toksplit::vector::Level;
 use super::case::{Case, Choices};
 use super::model::{self, shifted};
 
-const NFC: &str = r#"{"type": "NFC"}"#;
+pub const NFC: &str = r#"{"type": "NFC"}"#;
 /// The same as NFC on these texts, but without its shortcuts.
 const SLOW_NFC: &str = r#"{"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Lowercase"}]}"#;
 
@@ -97,20 +93,6 @@ pub fn scrubbing_and_escaping_leave_no_token(data: &[u8]) {
     }
 }
 
-/// A file gives the same output and report, however its reads fall.
-pub fn text_files_ignore_block_edges(data: &[u8]) {
-    let mut choices = Choices(data);
-    let case = Case::new(&mut choices);
-    let splitter = case.splitter(choices.one_in(4).then_some(NFC), Level::available()[0]);
-    let step = 1 + choices.below(40) + case.text.len() / 100;
-    for task in [Task::Scan, Task::Split, Task::Scrub { replacement: Vec::new() }] {
-        let [whole, cut] =
-            [usize::MAX, step].map(|step| run(&splitter, &task, Format::Text, case.text.as_bytes(), step));
-        assert_eq!(whole, cut, "{step} {case:?}");
-        assert!(whole.is_some());
-    }
-}
-
 pub fn json_agrees_with_serde(data: &[u8]) {
     let Ok(text) = str::from_utf8(data) else { return };
     let mut scanner = Scanner::new(data, 0);
@@ -125,23 +107,6 @@ pub fn json_agrees_with_serde(data: &[u8]) {
     let mut written = Vec::new();
     write_string(data, &mut written);
     assert_eq!(serde_json::from_slice::<String>(&written).unwrap(), text);
-}
-
-/// Any bytes give an error or valid JSON, and the same whatever the reads.
-pub fn record_files_ignore_block_edges(data: &[u8]) {
-    let token = |content: &str| toksplit::token::Token { content: content.into(), id: None, flags: Default::default() };
-    let splitter = Splitter::new(vec![token("<s>"), token("é")], None, Level::available()[0]).unwrap();
-    for format in [Format::Json, Format::JsonLines] {
-        for task in [Task::Scan, Task::Split, Task::Scrub { replacement: Vec::new() }] {
-            let [whole, cut] = [usize::MAX, 1 + data.len() % 7].map(|step| run(&splitter, &task, format, data, step));
-            assert_eq!(whole, cut, "{:?}", String::from_utf8_lossy(data));
-            if let (Task::Split, Some((lines, _))) = (&task, &whole) {
-                for mut scanner in lines.lines().map(|line| Scanner::new(line.as_bytes(), 0)) {
-                    assert!(scanner.skip_value().is_ok() && scanner.peek().is_none(), "{lines}");
-                }
-            }
-        }
-    }
 }
 
 fn search<U: Unit>(searcher: &Searcher, text: &[U]) -> Vec<Span> {
@@ -199,26 +164,6 @@ fn rewrite(splitter: &Splitter, edit: Edit, text: &str) -> toksplit::error::Resu
     occurrences.find(text.as_bytes(), &mut found)?;
     Rewriter::new(&occurrences, edit).rewrite(text.as_bytes(), &found, &mut out)?;
     Ok(String::from_utf8(out).unwrap())
-}
-
-/// A file's output and its report, read `step` bytes at a time. `None` for an error.
-fn run(splitter: &Splitter, task: &Task, format: Format, file: &[u8], step: usize) -> Option<(String, String)> {
-    struct Trickle(std::io::Cursor<Vec<u8>>, usize);
-
-    impl Read for Trickle {
-        fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-            self.0.by_ref().take(self.1 as u64).read(buffer)
-        }
-    }
-
-    let fields = Fields::new(vec!["text".into(), "a[].b[]".into()]).unwrap();
-    let (occurrences, is_cancelled) = (&Occurrences::new(splitter, Targets::Selected), &AtomicBool::new(false));
-    let job = Job { splitter, occurrences, task, fields: &fields, threads: 1, is_cancelled };
-    let reader = Reader::new(Trickle(std::io::Cursor::new(file.into()), step), step < usize::MAX, Default::default());
-    let mut out = Vec::new();
-    let report = job.run(reader.ok()?, format, Output::new(Box::new(&mut out), Encoding::Plain, 1).unwrap()).ok()?;
-    let lines: Vec<_> = report.examples.iter().map(|example| (example.token, example.line)).collect();
-    Some((String::from_utf8(out).unwrap(), format!("{:?}", (report.records, report.affected, report.counts, lines))))
 }
 
 fn in_code_points<U: Unit>(text: &str, spans: Vec<Span>) -> Vec<Span> {
