@@ -7,8 +7,10 @@ from toksplit import _core
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-# Ray reports no usage, and stays on loopback.
-os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+# Ray reports no usage and stays on loopback, and no client of S3 asks a cloud for credentials.
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", AWS_EC2_METADATA_DISABLED="true")
+
+pytest.register_assert_rewrite("stores")
 
 
 def pytest_generate_tests(metafunc):
@@ -43,3 +45,21 @@ def hub():
 @pytest.fixture
 def cli(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def ray_home(tmp_path_factory):
+    """Without this file in its home, Ray's head process asks cloud metadata addresses where it runs."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        yield
+
+
+@pytest.fixture(scope="session")
+def s3():
+    from mock_s3 import mock_s3
+
+    with mock_s3() as relay:
+        yield relay

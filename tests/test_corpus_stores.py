@@ -1,0 +1,92 @@
+"""URLs, on fsspec's store in memory."""
+
+import json
+import threading
+import traceback
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+from stores import SPLITTER, AnyStore, Remote, as_bytes, noise
+from support import python
+from toksplit import corpus
+
+
+@pytest.fixture
+def remote(tmp_path):
+    remote = Remote(f"memory://{tmp_path.name}")
+    yield remote
+    remote.system.store.clear()
+
+
+@pytest.fixture
+def on_read(monkeypatch):
+    """Puts a function between the store and the bytes of each read."""
+    read = MemoryFileSystem.cat_file
+
+    def install(change):
+        monkeypatch.setattr(MemoryFileSystem, "cat_file", lambda *arguments, **range: change(read(*arguments, **range)))
+
+    return install
+
+
+class TestMemory(AnyStore):
+    pass
+
+
+def test_only_the_needed_columns_are_fetched(remote, on_read):
+    table, sizes = pa.table({"image": [noise(4_000_000)], "text": ["<mask>"]}), []
+    remote.write({"a.parquet": as_bytes(pq.write_table, table)})
+    on_read(lambda data: sizes.append(len(data)) or data)
+    assert corpus.scan(SPLITTER, remote / "a.parquet", fields="text").total == 1
+    assert sum(sizes) < 100_000
+
+
+def test_several_objects_are_in_flight(remote, on_read):
+    remote.write({f"in/{index}.txt": b"<mask>" for index in range(16)})
+    together = threading.Barrier(16, timeout=60)
+    on_read(lambda data: (together.wait(), data)[1])
+    assert corpus.scan(SPLITTER, remote / "in", jobs=1).total == 16
+
+
+def test_a_short_read_is_an_error(remote, on_read):
+    remote.write({"a.txt": b"clean, and then <mask>"})
+    on_read(lambda data: data[:5])
+    with pytest.raises(OSError, match=r"a read of 22 bytes gave 5.*a\.txt"):
+        corpus.scan(SPLITTER, remote / "a.txt")
+
+
+def test_an_object_that_grows_while_it_is_read_is_an_error(remote, on_read):
+    remote.write({"a.txt": b"clean"})
+    on_read(lambda data: remote.write({"a.txt": b"clean<mask>"}) or data)
+    with pytest.raises(OSError, match="changed while it was read"):
+        corpus.scan(SPLITTER, remote / "a.txt")
+
+
+def test_credentials_reach_no_message(remote, on_read):
+    def refuse(_):
+        raise RuntimeError("denied to hunter2 and s3cret at https://me:pa55@host/a?Signature=abc")
+
+    remote.write({"a.txt": b"a"})
+    on_read(refuse)
+    options = json.loads('{"secret": "hunter2", "client_kwargs": {"aws_session_token": "s3cret"}}')
+    with pytest.raises(OSError, match=r"denied to \*\*\* and \*\*\* at https://host/a\)") as caught:
+        corpus.scan(SPLITTER, remote / "a.txt", storage_options=options)
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_url_is_never_a_local_folder(cli):
+    cli.write("a.txt", "a")
+    shown = python(
+        """if True:
+        import sys, toksplit.cli
+        sys.modules["fsspec"], sys.stderr = None, sys.stdout
+        assert toksplit.cli.main(["scrub", "map.json", "a.txt", "-o", "s3://bucket/out/"]) == 2
+        sys.stdout.close()
+    """,
+        cwd=cli.folder,
+    )
+    assert "pip install 'toksplit[remote]'" in shown
+    assert "nowhere" in cli.fails("scrub", "a.txt", "-o", "nowhere://bucket/out/")
+    assert cli.files() == ["a.txt", "map.json"]
