@@ -82,7 +82,7 @@ def test_torch():
 
 
 @pytest.mark.integration
-def test_ray_data():
+def test_ray_data(ray_home):
     assert "['message 0', 'message 1', 'message 2']" in example("ray_data.py")
 
 
