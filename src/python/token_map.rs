@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::definition;
-use crate::split::{Span, Splitter};
+use crate::split::{Release, Span, Splitter};
 use crate::token::{Token, arrange, check_count};
 use crate::vector::Level;
 
@@ -26,7 +26,13 @@ pub struct TokenMap {
 #[pymethods]
 impl TokenMap {
     #[new]
-    fn new(entries: &Bound<PyAny>, normalizer: Option<&str>, token_type: Bound<PyAny>) -> PyResult<Self> {
+    #[pyo3(signature = (entries, normalizer, token_type, follows_v1 = false))]
+    fn new(
+        entries: &Bound<PyAny>,
+        normalizer: Option<&str>,
+        token_type: Bound<PyAny>,
+        follows_v1: bool,
+    ) -> PyResult<Self> {
         let mut tokens = Vec::new();
         for entry in entries.try_iter()? {
             tokens.push(definition::read(&entry?, &token_type)?);
@@ -34,7 +40,7 @@ impl TokenMap {
         }
         let level = Level::from_env()?;
         let build = || Splitter::new(arrange(tokens), normalizer, level);
-        let whole = entries.py().detach(build)?;
+        let whole = entries.py().detach(build)?.with_release(if follows_v1 { Release::V1 } else { Release::V0 });
         let objects = whole.tokens().iter().map(|_| OnceLock::new()).collect();
         Ok(Self { whole, token_type: token_type.unbind(), objects, tuple: OnceLock::new(), by_content: OnceBox::new() })
     }
@@ -87,6 +93,12 @@ impl TokenMap {
     #[getter]
     fn has_normalizer(&self) -> bool {
         self.whole.has_normalizer()
+    }
+
+    /// Whether the rules are those of `tokenizers` 1.x.
+    #[getter]
+    fn follows_v1(&self) -> bool {
+        self.whole.release() == Release::V1
     }
 
     /// For each token, the dict that makes it again.

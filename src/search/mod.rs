@@ -101,6 +101,25 @@ impl Searcher {
         first
     }
 
+    /// The longest pattern that starts at `start`.
+    pub fn longest_at<U: Unit>(&self, text: &[U], start: usize) -> Option<Match> {
+        if !self.may_start(text[start]) {
+            return None;
+        }
+        let (mut tail, mut candidates) = (&text[start..], &self.patterns[..]);
+        loop {
+            // The last pattern that sorts no later than the text is the answer, or shares a start that holds it.
+            let tail_codes = || tail.iter().map(|unit| unit.code());
+            let sorted_before = candidates.partition_point(|pattern| codes::<U>(&pattern.text).le(tail_codes()));
+            let (last, earlier) = candidates[..sorted_before].split_last()?;
+            let shared = codes::<U>(&last.text).zip(tail_codes()).take_while(|(a, b)| a == b).count();
+            if codes::<U>(&last.text).nth(shared).is_none() {
+                return Some(Match { start, len: shared as u32, token: last.token });
+            }
+            (tail, candidates) = (&tail[..shared], earlier);
+        }
+    }
+
     /// The first place, from `from` on, where more text could complete a pattern. Else the end of the text.
     #[inline]
     pub fn horizon<U: Unit>(&self, text: &[U], from: usize, end: End) -> usize {

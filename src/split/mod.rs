@@ -20,6 +20,7 @@ use crate::token::{Token, check_count, check_length};
 use crate::vector::Level;
 pub use loose::LooseSearch;
 use normalizer::Normalizer;
+pub use pass::Release;
 use pass::{Pass, Rules};
 pub use rows::RowSpans;
 pub use sink::{Part, Sink, Span, SpanColumns, SpanList, Unstripped, for_each_part};
@@ -41,6 +42,7 @@ struct Map {
 pub struct Splitter {
     map: Arc<Map>,
     selected: Vec<bool>,
+    release: Release,
     first: Option<Rules>,
     second: Option<Rules>,
 }
@@ -73,17 +75,23 @@ impl Splitter {
             normalizer.prepare(searchers[1].patterns(), &tokens, level);
         }
         let selected = vec![true; tokens.len()];
-        Ok(Self::selecting(Arc::new(Map { tokens, searchers, normalizer, level }), selected))
+        Ok(Self::selecting(Arc::new(Map { tokens, searchers, normalizer, level }), selected, Release::V0))
     }
 
     /// A splitter of the same map that reports the tokens whose index passes `is_selected`.
     pub fn with_selection(&self, is_selected: impl FnMut(usize) -> bool) -> Self {
-        Self::selecting(self.map.clone(), (0..self.selected.len()).map(is_selected).collect())
+        Self::selecting(self.map.clone(), (0..self.selected.len()).map(is_selected).collect(), self.release)
     }
 
-    fn selecting(map: Arc<Map>, selected: Vec<bool>) -> Self {
-        let [first, second] = map.searchers.each_ref().map(|searcher| Rules::new(searcher, &map.tokens, &selected));
-        Self { map, selected, first, second }
+    /// This splitter, under the rules of `release`.
+    pub fn with_release(self, release: Release) -> Self {
+        if release == self.release { self } else { Self::selecting(self.map, self.selected, release) }
+    }
+
+    fn selecting(map: Arc<Map>, selected: Vec<bool>, release: Release) -> Self {
+        let [first, second] =
+            map.searchers.each_ref().map(|searcher| Rules::new(searcher, &map.tokens, &selected, release));
+        Self { map, selected, release, first, second }
     }
 
     pub fn tokens(&self) -> &[Token] {
@@ -92,6 +100,11 @@ impl Splitter {
 
     pub fn selected(&self) -> &[bool] {
         &self.selected
+    }
+
+    /// The release of `tokenizers` whose rules this follows.
+    pub fn release(&self) -> Release {
+        self.release
     }
 
     pub fn level(&self) -> Level {

@@ -13,6 +13,16 @@ pub const SINGLE_WORD: u8 = 2;
 pub const LSTRIP: u8 = 4;
 pub const RSTRIP: u8 = 8;
 
+/// The release of `tokenizers` whose rules hold. They differ in where the search goes on after a match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Release {
+    /// Up to 0.23: always at the end of the match.
+    #[default]
+    V0,
+    /// 1.x: just after the start of a rejected `single_word` match, and after the whitespace that `rstrip` takes.
+    V1,
+}
+
 /// The patterns of one pass, and what to do on a match of each.
 #[derive(Clone)]
 pub struct Rules {
@@ -21,11 +31,13 @@ pub struct Rules {
     actions: Vec<u8>,
     /// The union of the actions.
     any: u8,
+    /// Whether the search can go on elsewhere than at the end of a match.
+    jumps: bool,
 }
 
 impl Rules {
     /// `None` if the pass would report nothing.
-    pub fn new(searcher: &Arc<Searcher>, tokens: &[Token], selected: &[bool]) -> Option<Self> {
+    pub fn new(searcher: &Arc<Searcher>, tokens: &[Token], selected: &[bool], release: Release) -> Option<Self> {
         let action = |(Token { flags, .. }, &selected): (&Token, &bool)| {
             let bit = |flag: bool, bit: u8| if flag { bit } else { 0 };
             let action = bit(flags.single_word, SINGLE_WORD) | bit(flags.lstrip, LSTRIP) | bit(flags.rstrip, RSTRIP);
@@ -35,12 +47,13 @@ impl Rules {
         let used = || searcher.patterns().iter().map(|pattern| actions[pattern.token as usize]);
         let any = used().fold(0, |any, action| any | action);
         let reports = used().any(|action| action != SKIP);
-        reports.then(|| Self { searcher: searcher.clone(), actions, any })
+        let jumps = release == Release::V1 && any & (SINGLE_WORD | RSTRIP) != 0;
+        reports.then(|| Self { searcher: searcher.clone(), actions, any, jumps })
     }
 
     /// Rules that report every match as it stands. `tokens` is the size of the map.
     pub fn flagless(searcher: Arc<Searcher>, tokens: usize) -> Self {
-        Self { searcher, actions: vec![0; tokens], any: 0 }
+        Self { searcher, actions: vec![0; tokens], any: 0, jumps: false }
     }
 
     /// Whether some token calls for one of `actions`.
@@ -87,15 +100,23 @@ impl Pass {
     pub fn advance<U: Unit>(&mut self, rules: &Rules, text: &[U], end: End, sink: &mut impl Sink) {
         if self.is_stripping {
             self.run_end = skip_whitespace(text, self.run_end);
+            if rules.jumps {
+                self.cursor = self.cursor.max(self.run_end);
+            }
         }
         let resumed = self.cursor;
         let mut horizon = rules.searcher.horizon(text, resumed, end);
         if resumed < horizon {
             let _ = rules.searcher.find(text, resumed, &mut |matches| {
-                // A copy stays in registers.
-                let mut pass = *self;
-                let flow = pass.take(rules, text, end, matches, &mut horizon, sink);
-                *self = pass;
+                let flow = if rules.jumps {
+                    self.take_with_jumps(rules, text, end, matches, &mut horizon, sink)
+                } else {
+                    // A copy stays in registers.
+                    let mut pass = *self;
+                    let flow = pass.take(rules, text, end, matches, &mut horizon, sink);
+                    *self = pass;
+                    flow
+                };
                 if sink.is_full() { ControlFlow::Break(()) } else { flow }
             });
         }
@@ -134,28 +155,69 @@ impl Pass {
             return ControlFlow::Continue(());
         }
         for found in matches {
-            if found.start >= *horizon {
-                return ControlFlow::Break(());
-            }
-            if found.end() > *horizon {
-                *horizon = rules.searcher.horizon(text, found.end(), end);
-            }
-            let action = rules.actions[found.token as usize];
-            if action & SKIP != 0 {
-                continue;
-            }
-            if action & SINGLE_WORD != 0 {
-                if is_word(last_char(&text[self.piece..found.start])) || is_word(first_char(&text[found.end()..])) {
-                    continue;
-                }
-                if end == End::Open && found.end() == text.len() {
-                    *horizon = found.start;
-                    return ControlFlow::Break(());
-                }
-            }
-            self.report(text, found, action, sink);
+            self.apply::<U, false>(rules, text, end, found, horizon, sink)?;
         }
         ControlFlow::Continue(())
+    }
+
+    /// As [`Self::take`], where the search can go on elsewhere than at the end of a match.
+    #[inline(never)]
+    fn take_with_jumps<U: Unit>(
+        &mut self,
+        rules: &Rules,
+        text: &[U],
+        end: End,
+        matches: &[Match],
+        horizon: &mut usize,
+        sink: &mut impl Sink,
+    ) -> ControlFlow<()> {
+        // No pattern starts between two matches, so only a jump into one can meet a pattern that the search passed.
+        for found in matches {
+            self.cursor = self.cursor.max(found.start);
+            while self.cursor < found.end() {
+                let at = self.cursor;
+                let here = if at == found.start { Some(*found) } else { rules.searcher.longest_at(text, at) };
+                self.cursor = match here {
+                    Some(here) => self.apply::<U, true>(rules, text, end, &here, horizon, sink)?,
+                    None => at + 1,
+                };
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Applies the rules to one match, and gives the place where the search goes on. Breaks if it is undecided.
+    #[inline(always)]
+    fn apply<U: Unit, const JUMPS: bool>(
+        &mut self,
+        rules: &Rules,
+        text: &[U],
+        end: End,
+        found: &Match,
+        horizon: &mut usize,
+        sink: &mut impl Sink,
+    ) -> ControlFlow<(), usize> {
+        if found.start >= *horizon {
+            return ControlFlow::Break(());
+        }
+        let action = rules.actions[found.token as usize];
+        let touches_word =
+            || is_word(last_char(&text[self.piece..found.start])) || is_word(first_char(&text[found.end()..]));
+        let next = if action & SKIP != 0 {
+            found.end()
+        } else if action & SINGLE_WORD != 0 && touches_word() {
+            if JUMPS { found.start + 1 } else { found.end() }
+        } else if action & SINGLE_WORD != 0 && end == End::Open && found.end() == text.len() {
+            *horizon = found.start;
+            return ControlFlow::Break(());
+        } else {
+            self.report(text, found, action, sink);
+            if JUMPS && self.is_stripping { self.run_end } else { found.end() }
+        };
+        if next > *horizon {
+            *horizon = rules.searcher.horizon(text, next, end);
+        }
+        ControlFlow::Continue(next)
     }
 
     #[inline(always)]

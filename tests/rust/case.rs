@@ -1,6 +1,6 @@
 //! Token maps and texts made from a run of bytes, so that seeded tests and the fuzzer share them.
 
-use toksplit::split::Splitter;
+use toksplit::split::{Release, Splitter};
 use toksplit::token::{Flags, Token, arrange};
 use toksplit::vector::Level;
 
@@ -29,11 +29,13 @@ pub struct Case {
     pub tokens: Vec<Token>,
     pub selected: Vec<bool>,
     pub text: String,
+    pub release: Release,
 }
 
 impl Case {
     pub fn new(choices: &mut Choices) -> Self {
         let alphabet: Vec<char> = ALPHABETS[choices.below(ALPHABETS.len())].chars().collect();
+        let release = if choices.one_in(2) { Release::V1 } else { Release::V0 };
         let odds = [1, 3, 8][choices.below(3)];
         let mut tokens: Vec<Token> = Vec::new();
         for _ in 0..=[2, 6, 24][choices.below(3)] {
@@ -62,10 +64,11 @@ impl Case {
                 _ => text += &choices.word(&alphabet, 2).repeat(choices.below(8) * 600),
             }
         }
-        Self { tokens, selected, text }
+        Self { tokens, selected, text, release }
     }
 
     pub fn splitter(&self, normalizer: Option<&str>, level: Level) -> Splitter {
-        Splitter::new(self.tokens.clone(), normalizer, level).unwrap().with_selection(|index| self.selected[index])
+        let whole = Splitter::new(self.tokens.clone(), normalizer, level).unwrap().with_release(self.release);
+        whole.with_selection(|index| self.selected[index])
     }
 }

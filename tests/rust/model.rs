@@ -1,6 +1,6 @@
 //! The splitting rules, written to be plainly right and with no thought of speed.
 
-use toksplit::split::Span;
+use toksplit::split::{Release, Span};
 
 use super::case::Case;
 
@@ -30,7 +30,11 @@ fn pass(case: &Case, normalized: bool, piece: &[char], offset: usize) -> Vec<Spa
         };
         let (flags, mut start, mut end) = (case.tokens[index].flags, at, at + contents[index].len());
         at = end;
-        if !case.selected[index] || (flags.single_word && (is_word(start.wrapping_sub(1)) || is_word(end))) {
+        if !case.selected[index] {
+            continue;
+        }
+        if flags.single_word && (is_word(start.wrapping_sub(1)) || is_word(end)) {
+            at = if case.release == Release::V1 { start + 1 } else { end };
             continue;
         }
         if flags.lstrip {
@@ -42,6 +46,9 @@ fn pass(case: &Case, normalized: bool, piece: &[char], offset: usize) -> Vec<Spa
         }
         if flags.rstrip {
             end += piece[end..].iter().take_while(|c| c.is_whitespace()).count();
+        }
+        if case.release == Release::V1 {
+            at = end;
         }
         if let Some(last) = spans.last_mut() {
             last.end = last.end.min(start);
