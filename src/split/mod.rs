@@ -8,6 +8,7 @@ mod normalizer;
 mod pass;
 mod rows;
 mod sink;
+mod step;
 mod stream;
 
 use std::sync::Arc;

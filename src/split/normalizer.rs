@@ -2,12 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use tokenizers::NormalizedString;
 use tokenizers::normalizer::Range::Normalized;
-use tokenizers::{NormalizedString, Normalizer as _, NormalizerWrapper};
 
 use super::nfc::Nfc;
 use super::pass::{Pass, Rules};
 use super::sink::{Sink, Span};
+use super::step::Step;
 use crate::error::{Error, Result};
 use crate::search::Pattern;
 use crate::stop;
@@ -16,16 +17,15 @@ use crate::token::{Token, check_length};
 use crate::vector::Level;
 
 pub struct Normalizer {
-    steps: Vec<NormalizerWrapper>,
+    steps: Vec<Step>,
     nfc: Option<Nfc>,
 }
 
 impl Normalizer {
     /// `None` for a sequence of no steps.
     pub fn from_json(json: &str) -> Result<Option<Self>> {
-        let parsed = contain(|| serde_json::from_str(json))
+        let steps = contain(|| Step::list(serde_json::from_str(json)?))
             .map_err(|cause| Error::TokenMap(format!("the normalizer is not one that tokenizers knows: {cause}")))?;
-        let steps = flatten(parsed);
         Ok((!steps.is_empty()).then_some(Self { steps, nfc: None }))
     }
 
@@ -38,7 +38,7 @@ impl Normalizer {
 
     /// Sets up the shortcuts that NFC allows for these patterns.
     pub fn prepare(&mut self, patterns: &[Pattern], tokens: &[Token], level: Level) {
-        if self.steps.iter().all(|step| matches!(step, NormalizerWrapper::NFC(_))) {
+        if self.steps.iter().all(Step::is_nfc) {
             self.nfc = Some(Nfc::new(patterns, tokens, level));
         }
     }
@@ -105,23 +105,10 @@ impl Normalizer {
 
     fn normalize(&self, text: &str) -> Result<NormalizedString> {
         let mut normalized = NormalizedString::from(text);
-        contain(|| self.steps.iter().try_for_each(|step| apply(step, &mut normalized)))
+        contain(|| self.steps.iter().try_for_each(|step| step.apply(&mut normalized)))
             .map_err(|cause| Error::TokenMap(format!("the normalizer is broken: {cause}")))?;
         Ok(normalized)
     }
-}
-
-fn apply(step: &NormalizerWrapper, text: &mut NormalizedString) -> tokenizers::Result<()> {
-    let NormalizerWrapper::Precompiled(table) = step else { return step.normalize(text) };
-    if table.transform(text.get()) != Some("") {
-        return step.normalize(text);
-    }
-    // `Precompiled` books a deletion on the character before it, so one at the very start would shift every offset.
-    // A NUL stands in for that character: no table maps it, and it joins no grapheme.
-    text.prepend("\0");
-    step.normalize(text)?;
-    text.transform_range(Normalized(0..1), [], 0);
-    Ok(())
 }
 
 /// Each span, with the range of its match.
@@ -136,13 +123,6 @@ impl Sink for Found {
         if let Some((last, _)) = self.0.last_mut() {
             last.end = end;
         }
-    }
-}
-
-fn flatten(normalizer: NormalizerWrapper) -> Vec<NormalizerWrapper> {
-    match normalizer {
-        NormalizerWrapper::Sequence(steps) => steps.into_iter().flat_map(flatten).collect(),
-        step => vec![step],
     }
 }
 
