@@ -10,6 +10,7 @@ pub mod json;
 pub mod narrow;
 
 pub mod search;
+pub mod vocabulary;
 
 pub mod split;
 

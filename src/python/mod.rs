@@ -11,6 +11,7 @@ mod spans;
 mod splitter;
 mod stream;
 mod token_map;
+mod vocabulary;
 
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
@@ -86,13 +87,6 @@ fn simd_levels() -> Vec<&'static str> {
     Level::available().into_iter().map(Level::name).collect()
 }
 
-/// The byte range of the value that a JSON object holds under `key`. `None` if it has none, or is broken.
-#[pyfunction]
-fn json_member(document: &[u8], key: &str) -> Option<(usize, usize)> {
-    let range = crate::json::member(document, key).ok()??;
-    Some((range.start, range.end))
-}
-
 #[pymodule(gil_used = false)]
 mod _core {
     #[pymodule_export]
@@ -105,11 +99,12 @@ mod _core {
             named_format, printable, remove_abandoned, stamp_of, write_file,
         },
         definition::check_definition,
-        json_member, last_panic, simd_levels,
+        last_panic, simd_levels,
         spans::Spans,
         splitter::Splitter,
         stream::Stream,
         token_map::TokenMap,
+        vocabulary::{Pieces, outline_json, read_gguf, read_sentencepiece},
     };
     use pyo3::prelude::*;
 

@@ -6,6 +6,7 @@ mod files;
 mod guard_pages;
 mod model;
 mod properties;
+mod vocabulary;
 
 fn seeded(cases: u64, make: fn(&mut fastrand::Rng) -> Vec<u8>, property: fn(&[u8])) {
     for seed in 0..cases {
