@@ -1,6 +1,6 @@
 //! A token's definition, and the limits on a map of them.
 
-use std::collections::HashMap;
+use ahash::AHashMap;
 
 use crate::error::{Error, Result};
 
@@ -35,7 +35,7 @@ pub struct Flags {
 
 /// Puts tokens in their public order: by id, then as defined. Empty ones go, and of equal ones the last wins.
 pub fn arrange(mut tokens: Vec<Token>) -> Vec<Token> {
-    let mut places = HashMap::with_capacity(tokens.len());
+    let mut places = AHashMap::with_capacity(tokens.len());
     let first_places: Vec<usize> =
         tokens.iter().enumerate().map(|(place, token)| *places.entry(&*token.content).or_insert(place)).collect();
     for (place, first) in first_places.into_iter().enumerate().filter(|(place, first)| place != first) {
