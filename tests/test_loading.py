@@ -1,27 +1,12 @@
-"""Map files, model folders and Hub names."""
+"""Hugging Face's map files, and model folders."""
 
 import csv
 import json
-import os
 import pickle
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from map_files import added, summary, tokenizer_json, write
 from toksplit import Splitter, TokenMapError
-
-
-def write(folder, **files):
-    for name, content in files.items():
-        (folder / f"{name}.json").write_text(json.dumps(content))
-    return folder
-
-
-def summary(splitter):
-    """Each token's id and the names of its set flags."""
-    return {t: (t.id, *(name for name, is_set in t.flags._asdict().items() if is_set)) for t in splitter.tokens}
 
 
 def test_shared_maps(shared):
@@ -109,11 +94,83 @@ def test_older_files_are_united(is_unigram, tmp_path):
     splitter = Splitter.from_pretrained(tmp_path.parent, subfolder=tmp_path.name)
     assert summary(splitter) == {
         "<eos>": (2000, "rstrip", "special"),
-        "<a>": (3000, "special"),
-        "<b>": (3001, "normalized"),
-        "<pad>": (None, "special"),
+        "<a>": (2001, "normalized", "special"),
+        "<b>": (2002, "normalized"),
+        "<pad>": (2003, "special"),
     }
     assert (splitter.normalizer, splitter.roles["eos_token"].id) == ({"type": "NFC"}, 2000)
+
+
+def test_loose_files_keep_every_token_and_invent_no_id(tmp_path):
+    write(
+        tmp_path,
+        tokenizer_config={"pad_token": "<pad>", "additional_special_tokens": []},
+        special_tokens_map={"additional_special_tokens": ["<a>"]},
+        added_tokens={"<a>": 3000, "<b>": 3001},
+    )
+    expected = {"<a>": (3000, "special"), "<b>": (3001, "normalized"), "<pad>": (None, "special")}
+    assert summary(Splitter.from_pretrained(tmp_path)) == expected
+
+
+@pytest.mark.parametrize("files", [{}, {"tokenizer": tokenizer_json(["u"], [])}], ids=["loose", "whole"])
+def test_the_older_file_has_the_last_word_on_a_role(files, tmp_path):
+    config = {"eos_token": "</s>", "pad_token": {"content": "<|im_end|>", "lstrip": False, "__type": "AddedToken"}}
+    older = dict.fromkeys(["eos_token", "pad_token"], added("<|im_end|>", lstrip=True))
+    eos = Splitter.from_pretrained(write(tmp_path, tokenizer_config=config, special_tokens_map=older, **files)).roles[
+        "eos_token"
+    ]
+    assert (eos, eos.flags.lstrip, eos.flags.special) == ("<|im_end|>", True, True)
+
+
+@pytest.mark.parametrize("files", [{}, {"tokenizer": tokenizer_json(["u"], [])}], ids=["loose", "whole"])
+def test_a_listed_token_is_special_but_skipped_only_by_its_own_flag(files, tmp_path):
+    config = {
+        "added_tokens_decoder": {1: added("<listed>"), 2: added("<role>"), 3: added("<plain>")},
+        "additional_special_tokens": ["<listed>"],
+        "eos_token": "<role>",
+        "split_special_tokens": True,
+    }
+    splitter = Splitter.from_pretrained(write(tmp_path, tokenizer_config=config, **files))
+    assert [token for token in splitter.tokens if token.flags.special] == ["<listed>", "<role>"]
+    assert splitter.selected == ("<listed>", "<plain>")
+
+
+def test_a_newer_config_keeps_its_roles(tmp_path):
+    config = {"added_tokens_decoder": {}, "eos_token": "<new>", "pad_token": None}
+    write(tmp_path, tokenizer_config=config, special_tokens_map={"eos_token": "<old>", "pad_token": "<pad>"})
+    assert Splitter.from_pretrained(tmp_path).roles == {"eos_token": "<new>", "pad_token": "<pad>"}
+
+
+@pytest.mark.parametrize("filler", [0, 2000], ids=["small", "large"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_ids_come_from_the_vocabulary(filler, encoding, tmp_path):
+    tokens = [added("<a>", id=2), added("<b>", id=10), added("é", id=11), added("<a>", id=12, lstrip=True)]
+    content = tokenizer_json(["u", "é", *map(str, range(filler))], tokens)
+    (tmp_path / "tokenizer.json").write_text(json.dumps(content), encoding)
+    expected = {"é": (1,), "<a>": (2 + filler, "lstrip"), "<b>": (3 + filler,)}
+    assert summary(Splitter.from_pretrained(tmp_path)) == expected
+
+
+def test_a_file_of_tokenizers_1(tmp_path):
+    tokens = [added("ab", id=0, single_word=True, control=False), added("bc", id=0, control=True)]
+    content = tokenizer_json(["u"], tokens, version="2.0", role_to_token={"eos_token": "bc", "unk_token": "u"})
+    splitter = Splitter.from_pretrained(write(tmp_path, tokenizer=content))
+    assert (summary(splitter), splitter.roles) == (
+        {"ab": (1, "single_word"), "bc": (2, "special")},
+        {"eos_token": "bc"},
+    )
+    assert splitter.split("abc") == ["a", "bc"]
+
+
+def test_tokens_that_live_in_code_are_refused_unless_a_file_defines_them(tmp_path):
+    config = {"auto_map": {"AutoTokenizer": ["tokenization_qwen.QWenTokenizer", None]}, "eos_token": "<e>"}
+    with pytest.raises(TokenMapError, match=r"custom code.*from_tokenizer"):
+        Splitter.from_pretrained(write(tmp_path, tokenizer_config=config))
+    (tmp_path / "tokenizer.model").write_text("IQ== 0\n")
+    with pytest.raises(TokenMapError, match=r"tiktoken.*from_tokenizer"):
+        Splitter.from_pretrained(write(tmp_path, tokenizer_config={"eos_token": "<e>"}))
+    write(tmp_path, tokenizer_config=config | {"added_tokens_decoder": {1: added("<e>")}})
+    assert Splitter.from_pretrained(tmp_path).tokens == ("<e>",)
 
 
 def test_a_large_map(tmp_path):
@@ -131,7 +188,11 @@ BAD_FILES = {
     "no tokens are": b'{"vocab_size": 8}',
     "<b>.*id must be": b'{"<a>": 1, "<b>": "2"}',
     "whole vocabulary": json.dumps({str(id): id for id in range(1000)}).encode(),
-    "binary": b"\n\x0e\n\x05<unk>\x15\x00\x00\x00\x00\x18\x02",
+    "binary": b"PK\x03\x04\x00\x00\x08\x08\x00\x00",
+    "live in code.*from_tokenizer": b"IQ== 0\nIg== 1\n",
+    "custom code.*from_tokenizer": b'{"auto_map": ["a.B", null], "eos_token": "<e>"}',
+    "vocab is broken": b'{"added_tokens": [{"content": "a"}], "model": {"vocab": {"b": "1"}}}',
+    "role_to_token.*content": b'{"added_tokens": [], "role_to_token": {"eos_token": 2}}',
     "line 1.*not UTF-8": '{"eos_token": "é"}'.encode("cp1252"),
     "nested": b"[" * 100_000,
     "must be an object": b"5",
@@ -160,53 +221,11 @@ def test_a_file_past_the_limit(tmp_path):
 
 
 def test_a_folder_with_no_map(tmp_path):
-    with pytest.raises(TokenMapError, match="no tokens"):
+    with pytest.raises(TokenMapError, match=r"no tokens.*live in code.*from_tokenizer"):
         Splitter.from_pretrained(write(tmp_path, config={"vocab_size": 5}))
 
 
-@pytest.mark.parametrize("name", ["./modle", "a/b/c", "tokenizer.jsn.json", "/no/where", ""])
+@pytest.mark.parametrize("name", ["./modle", "a/b/c", "tokenizer.jsn.json", "llama.gguf", "/no/where", ""])
 def test_a_mistyped_path(name):
     with pytest.raises(FileNotFoundError, match="local file or folder"):
         Splitter.from_pretrained(name)
-
-
-def test_a_model_that_is_not_in_the_cache(tmp_path):
-    with pytest.raises(TokenMapError, match=r"no such local file.*offline"):
-        Splitter.from_pretrained("nobody/nothing", local_files_only=True, cache_dir=tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("status", "code", "message"),
-    [
-        (401, "RepoNotFound", "no such model on the Hub"),
-        (403, "", "no such model on the Hub"),
-        (404, "EntryNotFound", "no such model with tokenizer files"),
-        (403, "GatedRepo", "gated"),
-        (400, "", "the Hub did not give its tokenizer_config.json"),
-    ],
-)
-def test_what_the_hub_refuses(status, code, message, tmp_path):
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            self.send_response(status)
-            self.send_header("X-Error-Code", code)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        settings = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
-        command = [sys.executable, "-m", "toksplit", "tokens", "some/model"]
-        done = subprocess.run(command, env=os.environ | settings | {"HF_HUB_OFFLINE": "0"}, capture_output=True)
-        server.shutdown()
-    assert (done.returncode, message in done.stderr.decode()) == (2, True), done.stderr
-
-
-def test_only_tokenizer_files_are_fetched(hub, tmp_path):
-    assert Splitter.from_pretrained("openai-community/gpt2", cache_dir=tmp_path).tokens == ("<|endoftext|>",)
-    assert {path.name for path in tmp_path.glob("*/snapshots/*/*")} <= {"tokenizer.json", "tokenizer_config.json"}
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ImportError, match=r"toksplit\[hub\]"):
-        Splitter.from_pretrained("some/model")

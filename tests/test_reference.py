@@ -2,43 +2,16 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 import tokenizers
+from random_maps import ALPHABETS, NORMALIZERS, random_text, random_tokens
 from support import described, in_bytes, reference, reference_spans, streamed
 from tokenizers import Regex, normalizers
 from toksplit import Splitter, Token, TokenMapError
 
-NORMALIZERS = {
-    "none": None,
-    "nfc": normalizers.NFC(),
-    "nfkc": normalizers.NFKC(),
-    "bert": normalizers.BertNormalizer(),
-    "llama": normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]),
-    "regex": normalizers.Sequence([normalizers.Replace(Regex(r"\s+"), " "), normalizers.Lowercase()]),
-    "strip": normalizers.Strip(),
-}
-ALPHABETS = ["ab ", "aB<> \n_", "ae\u0301é<\u0338 ", "a<＜界\u3000😀"]
 HUB_MODELS = ["FacebookAI/roberta-base", "google-bert/bert-base-uncased", "google-t5/t5-small", "openai-community/gpt2"]
-
-
-def random_tokens(rng, alphabet, normalizer):
-    """Leaves out the maps on which the reference is wrong or random. The docs list those."""
-    tokens, forms = [], set()
-    for _ in range(rng.randint(1, 6)):
-        content = "".join(rng.choices(alphabet, k=rng.randint(1, 4)))
-        flags = {flag: rng.random() < 0.3 for flag in ("lstrip", "rstrip", "single_word", "normalized", "special")}
-        form = normalizer.normalize_str(content) if normalizer and flags["normalized"] else content
-        if form and not {form, content} & forms:
-            forms |= {form, content}
-            tokens.append((Token(content, **flags), form))
-    strips = {token.flags.normalized for token, _ in tokens if token.flags.rstrip}
-    return [token for token, form in tokens if not (form[0].isspace() and token.flags.normalized in strips)]
-
-
-def random_text(rng, pieces):
-    padding = "." * rng.choice([0, 0, rng.randrange(130)])
-    return padding + "".join(rng.choices(pieces, k=rng.randrange(16)))
 
 
 def without_overlaps(spans):
@@ -64,7 +37,7 @@ def test_random_maps(name, simd):
     rng = random.Random(f"{name} {simd}")
     for _ in range(300):
         alphabet = rng.choice(ALPHABETS)
-        tokens = random_tokens(rng, alphabet, NORMALIZERS[name])
+        tokens = random_tokens(rng, alphabet, NORMALIZERS[name].normalize_str if NORMALIZERS[name] else str)
         tokenizer = reference(tokens, NORMALIZERS[name])
         tokenizer.encode_special_tokens = rng.random() < 0.2
         texts = [random_text(rng, [*alphabet, *tokens]) for _ in range(10)]
@@ -143,15 +116,45 @@ def test_transformers_tokenizers():
     assert described(Splitter.from_tokenizer(fast).split("<a><e>")) == [("<a>",), "<e>"]
 
     in_python = transformers.ByT5Tokenizer()
-    assert definitions(Splitter.from_tokenizer(in_python)) == added_tokens(in_python.added_tokens_decoder)
+    expected = {
+        id: (t, flags | {"special": True}) for id, (t, flags) in added_tokens(in_python.added_tokens_decoder).items()
+    }
+    assert not in_python.added_tokens_decoder[0].special
+    assert definitions(Splitter.from_tokenizer(in_python)) == expected
+    in_python.add_tokens(["<a>"])
+    in_python.split_special_tokens = True
+    assert (in_python.tokenize("<a>"), Splitter.from_tokenizer(in_python).selected) == (["<", "a", ">"], ())
+
+
+def test_special_tokens_that_are_split_as_text():
+    import transformers
+
+    backend = reference([Token(content, special=False) for content in ("<listed>", "<plain>")])
+    fast = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, eos_token="<e>", extra_special_tokens=["<listed>"], split_special_tokens=True
+    )
+    text = "<listed><e><plain>"
+    found = [token.id for _, _, token in Splitter.from_tokenizer(fast).spans(text)]
+    assert found == [id for id in fast.encode(text) if id] == [1, 2]
+
+
+@pytest.mark.integration
+def test_mistral_common():
+    import mistral_common
+    import transformers
+
+    path = Path(mistral_common.__file__).parent / "data/tekken_240911.json"
+    live = Splitter.from_tokenizer(transformers.MistralCommonBackend(path))
+    assert (live, len(live.tokens)) == (Splitter.from_file(path), 1000)
 
 
 def test_tiktoken():
     import tiktoken
 
+    ids = {"<a>": 300, "<a>x": 301, "<a>xy": 302, "b": 303}
     ranks = {bytes([byte]): byte for byte in range(256)}
-    encoding = tiktoken.Encoding("t", pat_str=".", mergeable_ranks=ranks, special_tokens={"<b>": 301, "<c>": 300})
-    assert [(token, token.id) for token in Splitter.from_tokenizer(encoding).tokens] == [("<c>", 300), ("<b>", 301)]
+    encoding = tiktoken.Encoding("t", pat_str=".", mergeable_ranks=ranks, special_tokens=ids)
+    assert {token: token.id for token in Splitter.from_tokenizer(encoding).tokens} == ids
 
 
 def test_a_custom_normalizer_is_refused_only_if_needed():

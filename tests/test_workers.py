@@ -150,6 +150,24 @@ def test_pickles_of_version_1_still_open():
     assert spans == [(3, 5, "B")]
 
 
+def test_splitters_that_use_nothing_new_keep_their_bytes():
+    splitter = pickle.loads(VERSION_1)[0]
+    assert splitter._serialized() in VERSION_1
+
+
+def test_pickles_of_version_2_still_open():
+    splitter = pickle.loads(VERSION_2)
+    assert described(splitter.split("abc")) == ["a", ("bc",)]
+    assert splitter._serialized() in VERSION_2
+    assert splitter != Splitter(splitter.tokens)
+
+
+VERSION_2 = (
+    b"\x80\x03ctoksplit._splitter\n_unpickle\nctoksplit\nSplitter\nC\x8c"
+    b'{"follows_v1":true,"normalizer":null,"roles":{},"tokens":[{"content":"ab","single_word":true},'
+    b'{"content":"bc"}],"unselected":[],"version":2}\x86R.'
+)
+
 VERSION_1 = (
     b"\x80\x04\x95S\x01\x00\x00\x00\x00\x00\x00\x8c\x12toksplit._splitter\x8c\t_unpickle\x94\x93\x8c\x08toksplit\x8c\x08Splitter"
     b'\x93C\xb0{"normalizer":{"type":"Lowercase"},"roles":{"eos_token":"<a>"'

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from toksplit._chunks import Source
     from toksplit._maps import Definition
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
 
 Sequence.register(_core.Spans)
 
@@ -50,7 +50,7 @@ class Splitter(_core.Splitter):
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
-        """Loads one map file, under any name."""
+        """Loads one map file, under any name: JSON, GGUF or SentencePiece, gzipped or not."""
         from toksplit._maps.files import read_file
 
         return cls._load(read_file(path))
@@ -118,7 +118,7 @@ class Splitter(_core.Splitter):
     def extend(self, tokens: Iterable[object] | Mapping[str, int | None] | Splitter) -> Self:
         """A splitter that also reports `tokens`: what the constructor takes, or another splitter's selection.
 
-        A token that is already in the map keeps its definition.
+        A token that is already in the map keeps its definition, and this splitter's splitting rules hold.
         """
         other = tokens if isinstance(tokens, Splitter) else Splitter(tokens)
         normalizers = [splitter.normalizer for splitter in (self, other) if splitter._map.has_normalizer]
@@ -126,7 +126,7 @@ class Splitter(_core.Splitter):
             raise ValueError("the two maps need different normalizers, so one splitter cannot follow both")
         new = (entry for entry in other._map.definitions() if entry["content"] not in self._map)
         normalizer = normalizers[0] if normalizers else self.normalizer
-        whole = self._build(chain(self._map.definitions(), new), normalizer, self._roles)
+        whole = self._build(chain(self._map.definitions(), new), normalizer, self._roles, self._map.follows_v1)
         return whole._selecting(set(whole._indices(chain(self.selected, other.selected))))
 
     def iter_split(self, source: Source) -> Iterator[Any]:
@@ -155,7 +155,8 @@ class Splitter(_core.Splitter):
 
     def __repr__(self) -> str:
         selection = f", {len(self._map) - len(self._unselected)} selected" if self._unselected else ""
-        return f"<Splitter of {len(self._map)} tokens{selection}>"
+        rules = ", by the rules of tokenizers 1.x" if self._map.follows_v1 else ""
+        return f"<Splitter of {len(self._map)} tokens{selection}{rules}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), self._serialized())
@@ -174,31 +175,39 @@ class Splitter(_core.Splitter):
         """One blob, because pickle's own bytes depend on which objects happen to be shared."""
         if self._blob is None:
             state = {
-                "version": _PICKLE_VERSION,
+                "version": 1,
                 "tokens": self._map.definitions(),
                 "normalizer": self.normalizer,
                 "roles": self._roles,
                 "unselected": self._unselected,
             }
+            # Each splitter gets the oldest version that holds it, so that caches keyed by these bytes stay valid.
+            if self._map.follows_v1:
+                state |= {"version": 2, "follows_v1": True}
             self._blob = json.dumps(state, sort_keys=True, separators=(",", ":")).encode()
         return self._blob
 
     @classmethod
     def _load(cls, definition: Definition) -> Self:
         try:
-            splitter = cls._build(definition.tokens, definition.normalizer, definition.roles)
+            splitter = cls._build(definition.tokens, definition.normalizer, definition.roles, definition.follows_v1)
         except (TokenMapError, TypeError) as error:
             raise TokenMapError(f"{definition.origin}: {error}") from None
-        return splitter.select(special=False) if definition.skips_special else splitter
+        return splitter.select(exclude=definition.skipped) if definition.skipped else splitter
 
     @classmethod
     def _build(
-        cls, tokens: Iterable[object], normalizer: object, roles: dict[str, str], unselected: Sequence[int] = ()
+        cls,
+        tokens: Iterable[object],
+        normalizer: object,
+        roles: dict[str, str],
+        follows_v1: bool = False,
+        unselected: Sequence[int] = (),
     ) -> Self:
         if not isinstance(normalizer, Mapping | None):
             raise TypeError(f"the normalizer must be a dict, as in a tokenizer.json, not {type(normalizer).__name__}")
         text = None if normalizer is None else json.dumps(dict(normalizer))
-        return cls._assemble(_core.TokenMap(tokens, text, Token), text, roles, list(unselected))
+        return cls._assemble(_core.TokenMap(tokens, text, Token, follows_v1), text, roles, list(unselected))
 
     @classmethod
     def _assemble(
@@ -214,7 +223,8 @@ def _unpickle(cls: type[Splitter], blob: bytes) -> Splitter:
     state = json.loads(blob)
     if state["version"] > _PICKLE_VERSION:
         raise ValueError("this splitter was pickled by a newer toksplit. Upgrade to open it")
-    return cls._build(state["tokens"], state["normalizer"], state["roles"], state["unselected"])
+    follows_v1 = state.get("follows_v1", False)
+    return cls._build(state["tokens"], state["normalizer"], state["roles"], follows_v1, state["unselected"])
 
 
 Splitter.__module__ = "toksplit"

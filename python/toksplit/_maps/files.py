@@ -7,61 +7,109 @@ from collections.abc import Callable
 from pathlib import Path
 
 from toksplit._core import TokenMapError
-from toksplit._maps import Definition, Entry
-from toksplit._maps.shapes import ADDED_TOKENS, CONFIG, SPECIAL_TOKENS, TOKENIZER, MapFile
+from toksplit._maps import (
+    ADDED_TOKENS,
+    ASK_THE_TOKENIZER,
+    CONFIG,
+    SPECIAL_TOKENS,
+    TOKENIZER,
+    Definition,
+    MapFile,
+    TokensElsewhereError,
+)
+from toksplit._maps.formats import VOCABULARY_NAMES, read_map
+from toksplit._maps.merge import Model, merge
+
+Find = Callable[[str], list[Path]]
+"""Gives a model's files that match a name or a glob pattern."""
+
+
+class NotCachedError(TokenMapError):
+    """A model may have a file, but that cannot be known offline."""
 
 
 def read_file(path: str | os.PathLike[str]) -> Definition:
     path = Path(path)
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Load it with Splitter.from_pretrained")
-    return _merge(str(path), [MapFile(path)], None)
+    return define_alone(str(path), read_map(path))
 
 
-def read_model(origin: str, find: Callable[[str], Path | None]) -> Definition:
-    """Merges a model's files. `find` gives the path of the file with a name, if the model has it."""
-
-    def read(name: str) -> MapFile | None:
-        path = find(name)
-        return MapFile(path) if path else None
-
-    config, tokenizer = read(CONFIG), read(TOKENIZER)
-    # As in `transformers`, the two newer files together replace the older ones.
-    older = [] if config and config.defined and tokenizer else [read(SPECIAL_TOKENS), read(ADDED_TOKENS)]
-    files = [file for file in (config, tokenizer, *older) if file]
-    if not files:
-        raise TokenMapError(f"{origin}: no tokens: it has no {TOKENIZER}, {CONFIG}, {SPECIAL_TOKENS} or {ADDED_TOKENS}")
-    return _merge(origin, files, tokenizer)
+def define_alone(origin: str, file: MapFile) -> Definition:
+    """The map of a file that stands for a whole model."""
+    # Only `transformers` makes a token of what a `tokenizer.json` pads with.
+    file.default_roles = {}
+    place = "config" if file.settings else "added_tokens" if file.numbered else "base"
+    return _define(origin, Model(*(file if field == place else MapFile() for field in Model._fields)))
 
 
-def _merge(origin: str, files: list[MapFile], tokenizer: MapFile | None) -> Definition:
-    """An earlier file wins over a later one, and a definition over a mere name or id."""
-    tokens: dict[str, Entry] = {}
-    # Of a file's own definitions the last wins, as in the constructor.
-    defined = [entry for file in files for entry in {e["content"]: e for e in file.defined}.values()]
-    named = [entry for file in files for entry in file.named]
-    for entry in defined:
-        tokens.setdefault(entry["content"], entry)
-    described = set(tokens)
-    for entry in named:
-        if entry["content"] not in described:
-            tokens[entry["content"]] = entry | tokens.get(entry["content"], {})
-    for entry in (entry for file in files for entry in file.numbered):
-        known = tokens.setdefault(entry["content"], entry)
-        if known.get("id") is None:
-            known["id"] = entry["id"]
-    tokens.pop("", None)
-    if not tokens:
-        raise TokenMapError(f"{origin}: no tokens are defined here. Pass a {TOKENIZER}, a {CONFIG}, or their folder")
+def read_folder(folder: Path) -> Definition:
+    def find(name: str) -> list[Path]:
+        if "*" in name:
+            return sorted(path for path in folder.glob(name) if not path.name.startswith("."))
+        # A link that leads nowhere must fail, and not pass for a file that the model lacks.
+        return [path for path in (folder / name, folder / f"{name}.gz") if os.path.lexists(path)][:1]
 
-    roles: dict[str, str] = {}
-    for file in files:
-        roles = file.roles | roles
-    for content in roles.values():
-        tokens[content]["special"] = True
-    if tokenizer and (unnumbered := [entry for entry in tokens.values() if entry.get("id") is None]):
-        vocabulary = tokenizer.vocabulary()
-        for entry in unnumbered:
-            entry["id"] = vocabulary.get(entry["content"])
-    normalizer = next((file.normalizer for file in files if file.normalizer is not None), None)
-    return Definition(origin, list(tokens.values()), normalizer, roles)
+    return read_model(str(folder), find)
+
+
+def read_model(origin: str, find: Find) -> Definition:
+    def read(name: str) -> MapFile:
+        return next(map(read_map, find(name)), None) or MapFile()
+
+    config = read(CONFIG)
+    try:
+        base = _read_base(origin, find)
+    except TokensElsewhereError:
+        if not config.defined:
+            raise
+        base = None
+    # As in `transformers`, a newer config beside a vocabulary replaces the older files.
+    is_whole = config.has_decoder and base
+    older = (MapFile() if is_whole else read(name) for name in (SPECIAL_TOKENS, ADDED_TOKENS))
+    return _define(origin, Model(base or MapFile(), config, *older))
+
+
+def _read_base(origin: str, find: Find) -> MapFile | None:
+    """The first kind of file with a whole vocabulary that the model has."""
+    reasons: list[TokenMapError] = []
+    for name in VOCABULARY_NAMES:
+        try:
+            paths = find(name)
+        except NotCachedError as error:
+            if name == TOKENIZER:
+                raise
+            # `transformers` asks only for the one kind that the model has, so its cache knows nothing of the others.
+            reasons.append(error)
+            continue
+        files = {}
+        for path in paths:
+            try:
+                files[path.name] = read_map(path)
+            except TokensElsewhereError as error:
+                reasons.insert(0, error)
+        if files:
+            first, *others = files.values()
+            if any(other.defined != first.defined for other in others):
+                raise TokenMapError(f"{origin}: {', '.join(files)} have different tokens. Pass one of them")
+            return first
+    if reasons:
+        raise reasons[0]
+    return None
+
+
+def _define(origin: str, model: Model) -> Definition:
+    code = model.config.settings.get("auto_map")
+    is_custom = isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code)
+    if is_custom and not (model.config.defined or (model.base.defined and not model.base.is_sentencepiece)):
+        raise TokenMapError(f"{origin}: this model's tokens live in its custom code: {ASK_THE_TOKENIZER}")
+    try:
+        definition = merge(origin, model)
+    except TokenMapError as error:
+        raise TokenMapError(f"{origin}: {error}") from None
+    if not definition.tokens:
+        raise TokenMapError(
+            f"{origin}: no tokens are defined here. Pass a {TOKENIZER}, a {CONFIG}, or their folder. "
+            f"If the model has none with tokens, they live in code: {ASK_THE_TOKENIZER}"
+        )
+    return definition
