@@ -13,9 +13,10 @@ example: build
 build: $(VENV)/.ready
 	$(BIN)/maturin develop --release --locked
 
-test: build $(VENV)/.group-test
+test: build $(VENV)/.group-test $(VENV)/tokenizers-1
 	cargo test --locked
 	$(BIN)/pytest
+	PYTHONPATH=$(abspath $(VENV))/tokenizers-1 $(BIN)/pytest tests/test_reference_v1.py
 
 test-integration: build $(VENV)/.group-integration
 	$(BIN)/pytest -m integration
@@ -48,3 +49,7 @@ $(VENV)/.ready:
 $(VENV)/.group-%: pyproject.toml $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
+
+# transformers needs tokenizers 0.23, so 1.x gets a folder of its own.
+$(VENV)/tokenizers-1: | $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ 'tokenizers>=1,<2'
