@@ -15,13 +15,13 @@ NORMALIZERS = {
 ALPHABETS = ["ab ", "aB<> \n_", "ae\u0301é<\u0338 ", "a<＜界\u3000😀"]
 
 
-def random_tokens(rng, alphabet, normalize, strips_safely=False):
+def random_tokens(rng, alphabet, normalizer, strips_safely=False):
     """Leaves out the maps on which the reference is wrong or random. The docs list those."""
     tokens, forms = [], set()
     for _ in range(rng.randint(1, 6)):
         content = "".join(rng.choices(alphabet, k=rng.randint(1, 4)))
         flags = {flag: rng.random() < 0.3 for flag in ("lstrip", "rstrip", "single_word", "normalized", "special")}
-        form = normalize(content) if flags["normalized"] else content
+        form = normalizer.normalize_str(content) if normalizer and flags["normalized"] else content
         if form and not {form, content} & forms:
             forms |= {form, content}
             tokens.append((Token(content, **flags), form))

@@ -37,7 +37,7 @@ def test_random_maps(name, simd):
     rng = random.Random(f"{name} {simd}")
     for _ in range(300):
         alphabet = rng.choice(ALPHABETS)
-        tokens = random_tokens(rng, alphabet, NORMALIZERS[name].normalize_str if NORMALIZERS[name] else str)
+        tokens = random_tokens(rng, alphabet, NORMALIZERS[name])
         tokenizer = reference(tokens, NORMALIZERS[name])
         tokenizer.encode_special_tokens = rng.random() < 0.2
         texts = [random_text(rng, [*alphabet, *tokens]) for _ in range(10)]

@@ -24,11 +24,14 @@ def reference(tokens, normalizer=None):
     return tokenizer
 
 
-def normalized(normalizer, text):
-    tokenizer = Tokenizer(tokenizers.models.WordLevel({"?": 0}, unk_token="?"))
-    tokenizer.normalizer = normalizer
-    tokenizer.add_tokens([AddedToken(text, normalized=True)])
-    return tokenizer.compile().id_to_token(1) or ""
+class WithNormalizeStr:
+    """Gives a normalizer the call that it had before 1.x."""
+
+    def __init__(self, normalizer):
+        self.normalizer = normalizer
+
+    def normalize_str(self, text):
+        return reference([Token(text, normalized=True)], self.normalizer).compile().id_to_token(1) or ""
 
 
 def assert_agrees(splitter, tokenizer, texts, skips_special=False):
@@ -51,7 +54,7 @@ def test_random_maps(name, simd):
     alphabets = [alphabet for alphabet in ALPHABETS if name != "bert" or "界" not in alphabet]
     for _ in range(300):
         alphabet, skips_special = rng.choice(alphabets), rng.random() < 0.2
-        tokens = random_tokens(rng, alphabet, lambda text: normalized(normalizer, text), strips_safely=True)
+        tokens = random_tokens(rng, alphabet, WithNormalizeStr(normalizer), strips_safely=True)
         tokenizer = reference(tokens, normalizer)
         splitter = Splitter.from_tokenizer(tokenizer)
         texts = [random_text(rng, [*alphabet, *tokens]) for _ in range(10)]
