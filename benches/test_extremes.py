@@ -149,7 +149,7 @@ def test_load(race, contender, tmp_path):
     tokenizer.train_from_iterator((writer.text(3) for _ in range(100_000)), trainer)
     tokenizer.save(path := str(tmp_path / "tokenizer.json"))
     loaded = race(
-        Splitter.from_file if contender == "toksplit" else tokenizers.Tokenizer.from_file, lambda: path, target=2
+        Splitter.from_file if contender == "toksplit" else tokenizers.Tokenizer.from_file, lambda: path, target=5
     )
     assert len(loaded.tokens if contender == "toksplit" else loaded.get_added_tokens_decoder()) == len(CONTROL)
 
@@ -157,6 +157,23 @@ def test_load(race, contender, tmp_path):
 def measured(code):
     """The number that `code` prints in a new interpreter."""
     return json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
+
+
+LOAD_TIME = (
+    "import time, toksplit; start = time.perf_counter(); toksplit.Splitter.from_file({!r}); "
+    "print(time.perf_counter() - start)"
+)
+
+
+def test_load_growth(note, tmp_path):
+    """How much longer 400,000 added tokens take than 100,000."""
+    path, seconds = tmp_path / "tokenizer.json", []
+    for count in (100_000, 400_000):
+        tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
+        tokenizer.add_special_tokens([f"<|visual token {code:06}|>" for code in range(count)])
+        tokenizer.save(str(path))
+        seconds.append(min(measured(LOAD_TIME.format(str(path))) for _ in range(3)))
+    assert note(seconds[1] / seconds[0], "times") < 6
 
 
 def test_import_time(note):
