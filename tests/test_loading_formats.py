@@ -127,6 +127,12 @@ def test_a_config_renames_a_piece(tmp_path):
     assert summary(Splitter.from_pretrained(tmp_path)) == SPECIAL | {"[INST]": (4, "special"), "<|im_end|>": (5,)}
 
 
+def test_a_class_that_adds_pieces_is_refused(tmp_path):
+    (tmp_path / "spiece.model").write_bytes(sentencepiece())
+    with pytest.raises(TokenMapError, match=r"custom code.*from_tokenizer"):
+        Splitter.from_pretrained(write(tmp_path, tokenizer_config={"tokenizer_class": "PegasusTokenizer"}))
+
+
 def test_an_old_tekken_file(load):
     splitter = load(json.dumps(tekken(None, count=21)).encode())
     assert (splitter.tokens[19:], splitter.roles["pad_token"].id) == (("[TOOL_CONTENT]", "<SPECIAL_20>"), 11)

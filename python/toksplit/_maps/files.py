@@ -20,6 +20,8 @@ from toksplit._maps import (
 from toksplit._maps.formats import VOCABULARY_NAMES, read_map
 from toksplit._maps.merge import Model, merge
 
+_CLASSES_THAT_ADD_PIECES = ("CodeLlama", "Lasr", "Pegasus", "VideoPrism")
+
 Find = Callable[[str], list[Path]]
 """Gives a model's files that match a name or a glob pattern."""
 
@@ -99,9 +101,7 @@ def _read_base(origin: str, find: Find) -> MapFile | None:
 
 
 def _define(origin: str, model: Model) -> Definition:
-    code = model.config.settings.get("auto_map")
-    is_custom = isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code)
-    if is_custom and not (model.config.defined or (model.base.defined and not model.base.is_sentencepiece)):
+    if _has_tokens_in_code(model):
         raise TokenMapError(f"{origin}: this model's tokens live in its custom code: {ASK_THE_TOKENIZER}")
     try:
         definition = merge(origin, model)
@@ -113,3 +113,11 @@ def _define(origin: str, model: Model) -> Definition:
             f"If the model has none with tokens, they live in code: {ASK_THE_TOKENIZER}"
         )
     return definition
+
+
+def _has_tokens_in_code(model: Model) -> bool:
+    if model.config.defined or (model.base.defined and not model.base.is_sentencepiece):
+        return False
+    code, name = model.config.settings.get("auto_map"), str(model.config.settings.get("tokenizer_class"))
+    is_custom = isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code)
+    return is_custom or (model.base.is_sentencepiece and name.startswith(_CLASSES_THAT_ADD_PIECES))
