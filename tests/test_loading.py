@@ -135,6 +135,13 @@ def test_a_listed_token_is_special_but_skipped_only_by_its_own_flag(files, tmp_p
     assert splitter.selected == ("<listed>", "<plain>")
 
 
+@pytest.mark.parametrize(("name", "words"), [("vocab.json", '{"a": 0, "[SEP]": 1}'), ("vocab.txt", "a\r\n[SEP]\r\n")])
+def test_ids_come_from_a_list_of_words(name, words, tmp_path):
+    (tmp_path / name).write_bytes(words.encode())
+    splitter = Splitter.from_pretrained(write(tmp_path, tokenizer_config={"sep_token": "[SEP]", "pad_token": "<p>"}))
+    assert summary(splitter) == {"[SEP]": (1, "special"), "<p>": (None, "special")}
+
+
 def test_a_newer_config_keeps_its_roles(tmp_path):
     config = {"added_tokens_decoder": {}, "eos_token": "<new>", "pad_token": None}
     write(tmp_path, tokenizer_config=config, special_tokens_map={"eos_token": "<old>", "pad_token": "<pad>"})

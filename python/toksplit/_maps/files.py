@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from toksplit._core import TokenMapError
@@ -14,10 +15,11 @@ from toksplit._maps import (
     SPECIAL_TOKENS,
     TOKENIZER,
     Definition,
+    Entry,
     MapFile,
     TokensElsewhereError,
 )
-from toksplit._maps.formats import VOCABULARY_NAMES, read_map
+from toksplit._maps.formats import VOCABULARY_NAMES, WORD_LISTS, read_map, read_word_list
 from toksplit._maps.merge import Model, merge
 
 _CLASSES_THAT_ADD_PIECES = ("CodeLlama", "Lasr", "Pegasus", "VideoPrism")
@@ -69,7 +71,20 @@ def read_model(origin: str, find: Find) -> Definition:
     # As in `transformers`, a newer config beside a vocabulary replaces the older files.
     is_whole = config.has_decoder and base
     older = (MapFile() if is_whole else read(name) for name in (SPECIAL_TOKENS, ADDED_TOKENS))
-    return _define(origin, Model(base or MapFile(), config, *older))
+    definition = _define(origin, Model(base or MapFile(), config, *older))
+    if not base:
+        _look_up_ids([entry for entry in definition.tokens if entry.get("id") is None], find)
+    return definition
+
+
+def _look_up_ids(entries: list[Entry], find: Find) -> None:
+    """Takes ids from a bare list of words. The map is whole without one, so it need not be cached."""
+    for name in WORD_LISTS if entries else ():
+        with suppress(NotCachedError):
+            for ids in map(read_word_list, find(name)):
+                for entry in entries:
+                    entry["id"] = ids.get(entry["content"])
+                return
 
 
 def _read_base(origin: str, find: Find) -> MapFile | None:

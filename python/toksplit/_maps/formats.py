@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from toksplit._core import TokenMapError
 from toksplit._maps import ADDED_TOKENS, CONFIG, SPECIAL_TOKENS, TOKENIZER, MapFile, gguf, shapes, vocabularies
 from toksplit._maps.source import Source, open_source
 
@@ -41,12 +40,19 @@ VOCABULARY_NAMES = [
     name for _, names in sorted((row.rank, row.names) for row in FORMATS if row.rank is not None) for name in names
 ]
 
+WORD_LISTS = ("vocab.json", "vocab.txt")
+"""Vocabularies that give ids, but do not say which of their words are tokens."""
+
 
 def read_map(path: Path) -> MapFile:
-    try:
-        with open_source(path) as source:
-            by_name = (row for row in FORMATS if source.name.endswith(".json") and source.name in row.names)
-            row = next(by_name, None) or next(row for row in FORMATS if row.recognises(source))
-            return row.read(source)
-    except TokenMapError as error:
-        raise type(error)(f"{path}: {error}") from None
+    with open_source(path) as source:
+        by_name = (row for row in FORMATS if source.name.endswith(".json") and source.name in row.names)
+        row = next(by_name, None) or next(row for row in FORMATS if row.recognises(source))
+        return row.read(source)
+
+
+def read_word_list(path: Path) -> dict[str, int]:
+    with open_source(path) as source:
+        if source.name.endswith(".json"):
+            return {word: id for word, id in shapes.top_object(source).items() if type(id) is int}
+        return {line.decode(errors="replace").rstrip(): id for id, line in enumerate(source.data.splitlines())}

@@ -60,7 +60,16 @@ class Source:
 
 @contextmanager
 def open_source(path: Path) -> Iterator[Source]:
-    """Opens a file, or what it holds if it is gzipped."""
+    """Opens a file, or what it holds if it is gzipped. An error in reading it gains its path."""
+    try:
+        with _unzipped(path) as source:
+            yield source
+    except TokenMapError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+@contextmanager
+def _unzipped(path: Path) -> Iterator[Source]:
     with path.open("rb") as file:
         if not file.peek(2).startswith(b"\x1f\x8b"):
             yield Source(path.name, file, os.fstat(file.fileno()).st_size)
