@@ -9,6 +9,8 @@ use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use super::TokenMapError;
 use crate::vocabulary::{self, Piece, gguf, json, sentencepiece};
 
+type ByKey<T> = HashMap<String, T>;
+
 /// The vocabulary of a `tokenizer.json`, a GGUF file or a SentencePiece model.
 #[pyclass(frozen, module = "toksplit._core")]
 pub struct Pieces(vocabulary::Pieces);
@@ -39,7 +41,7 @@ impl Pieces {
 
 /// The pieces, the strings and the whole numbers in the header of an open GGUF file, of which `head` is read already.
 #[pyfunction]
-pub fn read_gguf(head: &[u8], file: Bound<PyAny>) -> PyResult<(Pieces, HashMap<String, String>, HashMap<String, u64>)> {
+pub fn read_gguf(head: &[u8], file: Bound<PyAny>) -> PyResult<(Pieces, ByKey<String>, ByKey<u64>)> {
     let mut file = File { file, error: None };
     let header = gguf::read(BufReader::with_capacity(1 << 18, head.chain(&mut file)));
     let header = header.map_err(|error| file.error.unwrap_or_else(|| error.into()))?;
