@@ -12,6 +12,7 @@ example: build
 
 build: $(VENV)/.ready
 	$(BIN)/maturin develop --release --locked
+	$(BIN)/python -m compileall -q python
 
 test: build $(VENV)/.group-test $(VENV)/tokenizers-1
 	cargo test --locked

@@ -99,8 +99,15 @@ pub struct Stages<'a, F, I> {
 /// `backlog` is how many finished items may wait for an earlier one, besides one for each thread.
 pub fn run<F: Send, I: Default + Send>(cores: &Cores, backlog: usize, stages: Stages<F, I>) -> Result<()> {
     let Stages { findings, read, work, commit } = stages;
-    let order =
-        Order { next: 0, done: BTreeMap::new(), free: Vec::new(), unmade: backlog, is_committing: false, fault: None };
+    let order = Order {
+        next: 0,
+        done: BTreeMap::new(),
+        free: Vec::new(),
+        unmade: backlog,
+        is_committing: false,
+        waiting: 0,
+        fault: None,
+    };
     let pipeline = Pipeline {
         cores,
         findings,
@@ -134,6 +141,8 @@ struct Order<S> {
     /// How many more slots may be made. This is what bounds the memory.
     unmade: usize,
     is_committing: bool,
+    /// How many threads wait for a change. Waking none would still cost a system call for each item.
+    waiting: usize,
     fault: Option<Fault>,
 }
 
@@ -178,8 +187,9 @@ impl<F: Send, I: Default + Send> Pipeline<'_, '_, F, I> {
     }
 
     fn give_back(&self, slot: Box<(F, I)>) {
-        lock(&self.order).free.push(slot);
-        self.changed.notify_all();
+        let mut order = lock(&self.order);
+        order.free.push(slot);
+        self.wake(&order);
     }
 
     fn flush(&self, index: u64, findings: &mut F) -> Result<()> {
@@ -208,13 +218,23 @@ impl<F: Send, I: Default + Send> Pipeline<'_, '_, F, I> {
                 Ok(slot) => order.free.push(slot),
                 Err(fault) => order.fault = Some(fault),
             }
-            self.changed.notify_all();
+            self.wake(&order);
         }
         order.is_committing = false;
     }
 
     fn wait(&self, is_ready: impl Fn(&Order<Box<(F, I)>>) -> bool) -> MutexGuard<'_, Order<Box<(F, I)>>> {
-        self.changed.wait_while(lock(&self.order), |order| !is_ready(order)).unwrap_or_else(PoisonError::into_inner)
+        let mut order = lock(&self.order);
+        order.waiting += 1;
+        order = self.changed.wait_while(order, |order| !is_ready(order)).unwrap_or_else(PoisonError::into_inner);
+        order.waiting -= 1;
+        order
+    }
+
+    fn wake(&self, order: &Order<Box<(F, I)>>) {
+        if order.waiting > 0 {
+            self.changed.notify_all();
+        }
     }
 }
 

@@ -6,6 +6,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from toksplit import _core
+
 _ANYWHERE = frozenset(
     {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"}
     | {"_SUCCESS", "_metadata", "_common_metadata"}
@@ -26,11 +28,16 @@ class Change(NamedTuple):
     adds_columns: bool
 
 
-def is_description(path: str, separator: str) -> bool:
-    """Takes a path within the dataset's folder."""
-    if path.startswith("LICENSE"):
-        return separator not in path
-    return path.endswith(_ENDINGS) and (path == "README.md" or path.rpartition(separator)[2] in _ANYWHERE)
+def descriptions_among(paths: list[str], separator: str) -> list[str]:
+    """Takes the paths within a folder. It has no descriptions unless it is a dataset."""
+
+    def is_description(path: str) -> bool:
+        folder, _, name = path.rpartition(separator)
+        return name in _ANYWHERE or (not folder and (name == "README.md" or name.startswith("LICENSE")))
+
+    found = [path for path in paths if (path.endswith(_ENDINGS) or path[0] == "L") and is_description(path)]
+    formats = (_core.named_format(path)[0] for path in paths)
+    return found if found and any(format and format.makes_dataset for format in formats) else []
 
 
 def mirrored(name: str, content: bytes, change: Change) -> bytes | None:

@@ -6,10 +6,10 @@ import errno
 import os
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
-from toksplit import _core
-from toksplit.corpus._datasets import is_description
+from toksplit.corpus._datasets import descriptions_among
 from toksplit.corpus._record import RECORD_FOLDER
 from toksplit.corpus._storage import STANDARD, Store, Stores
 
@@ -37,6 +37,16 @@ class Group(NamedTuple):
     """Paths within that folder."""
     descriptions: list[str]
     """Likewise, for the files that describe a dataset."""
+
+    @property
+    def is_stdin(self) -> bool:
+        return self.data == [STANDARD] and not self.folder
+
+    def names(self) -> list[str]:
+        if self.store.is_remote or self.is_stdin:
+            return [File(self.store, self.folder + path).name for path in self.data]
+        # An object for each would take longer than scanning a small file.
+        return list(map(self.store.display(self.folder).__add__, self.data))
 
 
 class Inputs:
@@ -95,11 +105,8 @@ class Inputs:
         self.is_one_file = False
         paths: list[str] = []
         self._walk(store, folder, "", {store.resolved(folder)}, paths)
-        descriptions = [path for path in paths if is_description(path, store.separator)]
-        if descriptions and any((format := _core.named_format(path)[0]) and format.makes_dataset for path in paths):
-            data = list(filter(set(paths).difference(descriptions).__contains__, paths))
-        else:
-            data, descriptions = paths, []
+        descriptions = descriptions_among(paths, store.separator)
+        data = list(filterfalse(set(descriptions).__contains__, paths))
         if self._include:
             from fnmatch import fnmatchcase
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from toksplit import _core
 from toksplit.corpus._datasets import Change, mirrored
 from toksplit.corpus._errors import naming_files
-from toksplit.corpus._inputs import File, files_in
+from toksplit.corpus._inputs import File, Inputs, files_in
 from toksplit.corpus._plan import Plan
 from toksplit.corpus._record import Record, fingerprint
 from toksplit.corpus._settings import Finished, Settings
@@ -18,11 +17,11 @@ from toksplit.corpus._storage import LOCAL
 class Outputs:
     """Files are known by their indices in the plan."""
 
-    def __init__(self, plan: Plan, files: list[File], settings: Settings) -> None:
+    def __init__(self, plan: Plan, inputs: Inputs, settings: Settings) -> None:
         self._plan, self._settings, self._fingerprint = plan, settings, fingerprint(settings)
         self._record = Record(plan.store, plan.folder, self._fingerprint)
         # Taken before an input is read, so that a change during the run shows in the next.
-        self._origins = _origins(files)
+        self._origins = list(_origins(inputs))
 
     def check_within_input(self) -> int:
         """Refuses to overwrite what no run wrote, because that is data. Returns how many other such files there are."""
@@ -94,14 +93,9 @@ def write(target: File, content: bytes, like: str | None = None) -> None:
         _core.write_file(target.store.target(target.path), [content], like=like)
 
 
-def _origins(files: list[File]) -> list[str | None]:
+def _origins(inputs: Inputs) -> Iterator[str | None]:
     """What each input is. `None` for one that cannot be known again, such as a pipe."""
-    here = os.getcwd() + os.sep
-    names = (
-        store.display(path) if store.is_remote else path if os.path.isabs(path) else here + path
-        for store, path in files
-    )
-    return [
-        version and f"{name} {version}"
-        for name, version in zip(names, (store.version(path) for store, path in files), strict=True)
-    ]
+    for store, folder, paths, _ in inputs.groups:
+        place = store.resolved(folder)
+        for path in paths:
+            yield (version := store.version(folder + path)) and f"{place}/{path} {version}"

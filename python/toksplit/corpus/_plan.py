@@ -42,7 +42,7 @@ def plan_outputs(inputs: Inputs, output: File, is_named_as_folder: bool, setting
     if inputs.is_one_file and not (is_folder or is_named_as_folder):
         name = path.rpartition(store.separator)[2]
         return Plan(store, path.removesuffix(name), [name], [])
-    if any(group.data == [STANDARD] and not group.folder for group in inputs.groups):
+    if any(group.is_stdin for group in inputs.groups):
         raise ValueError("standard input has no name to take in a folder. Give it alone, with a file for the output")
     if not is_folder and (
         store.exists(path)

@@ -107,8 +107,8 @@ class RemoteStore:
         self.system.invalidate_cache(path)
         return self.stamp(path)
 
-    def source(self, path: str) -> object:
-        return _Source(self, path, self.size(path), self.version(path))
+    def sources(self, paths: Iterable[str]) -> Iterable[object]:
+        return [_Source(self, path, self.size(path), self.version(path)) for path in paths]
 
     def target(self, path: str) -> object:
         return _Upload(self, path)

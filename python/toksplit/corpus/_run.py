@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from itertools import chain, count, repeat
 from typing import Any, NamedTuple, TypeAlias
 
 from toksplit import Splitter, _core
@@ -17,7 +18,7 @@ from toksplit.corpus._outputs import Outputs
 from toksplit.corpus._plan import Plan, check_inputs_survive, plan_outputs
 from toksplit.corpus._report import Report, report_of
 from toksplit.corpus._settings import Finished, Settings, Task
-from toksplit.corpus._storage import LOCAL, STANDARD, Stores
+from toksplit.corpus._storage import LOCAL, STANDARD, Store, Stores
 
 _Name: TypeAlias = str | os.PathLike[str]
 
@@ -62,21 +63,20 @@ def execute(request: Request) -> Report:
     if output is None and request.operation != "scan":
         raise TypeError("the output must be a path or a URL, not None")
     inputs = Inputs([os.fspath(name) for name in _listed(request.inputs)], stores, _listed(request.include), output)
-    files = list(inputs.files())
-    settings = settings._replace(is_lone=len(files) == 1)
+    names = [name for group in inputs.groups for name in group.names()]
+    settings = settings._replace(is_lone=len(names) == 1)
     is_named_as_folder = os.fspath(request.output or "").endswith(("/", os.sep))
     plan = output and plan_outputs(inputs, output, is_named_as_folder, settings)
     _check(
-        request, files, plan, [*filter(None, [hits]), *(File(*stores.locate(name)) for name in request.also_written)]
+        request, inputs, plan, [*filter(None, [hits]), *(File(*stores.locate(name)) for name in request.also_written)]
     )
 
-    outputs = Outputs(plan, files, settings) if plan and not plan.is_stream else None
+    outputs = Outputs(plan, inputs, settings) if plan and not plan.is_stream else None
     skipped = inputs.skipped + (outputs.check_within_input() if outputs and inputs.holds_output else 0)
     if outputs and inputs.could_hold_output():
         outputs.claim()
     done = outputs.done() if outputs and request.resume else {}
-    names = [file.name for file in files]
-    tally = json.loads(_process(request, settings, files, names, plan, outputs, hits, done))
+    tally = json.loads(_process(request, settings, inputs, names, plan, outputs, hits, done))
 
     met = tally["fields_met"]
     for fields in done.values():
@@ -112,9 +112,9 @@ def _listed(given: Any) -> list[Any]:
     return [] if given is None else [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
-def _check(request: Request, files: list[File], plan: Plan | None, others: list[File]) -> None:
+def _check(request: Request, inputs: Inputs, plan: Plan | None, others: list[File]) -> None:
     """Refuses a run that would lose data, or report on data that it never had."""
-    reads_stdin = File(LOCAL, STANDARD) in files
+    reads_stdin = any(group.is_stdin for group in inputs.groups)
     if request.resume and plan and plan.is_stream:
         raise ValueError("only a run that writes files can be resumed")
     if request.ray and (reads_stdin or (plan and plan.is_stream)):
@@ -130,18 +130,16 @@ def _check(request: Request, files: list[File], plan: Plan | None, others: list[
     targets = others
     if plan and (not plan.folder or plan.store.is_remote or plan.store.exists(plan.folder)):
         targets = [*others, *(File(plan.store, plan.folder + path) for path in set(plan.paths()))]
-    read = [
-        *files,
-        *(file for file, _ in (plan.descriptions if plan else ())),
-        *(File(LOCAL, path) for path in request.also_read),
-    ]
-    check_inputs_survive(read, targets)
+    descriptions = (file for file, _ in (plan.descriptions if plan else ()))
+    check_inputs_survive(
+        chain(inputs.files(), descriptions, (File(LOCAL, path) for path in request.also_read)), targets
+    )
 
 
 def _process(
     request: Request,
     settings: Settings,
-    files: list[File],
+    inputs: Inputs,
     names: list[str],
     plan: Plan | None,
     outputs: Outputs | None,
@@ -150,26 +148,16 @@ def _process(
 ) -> str:
     """Runs the files that are not done, and returns their tally."""
 
-    def place(file: File) -> File:
-        """Ray's workers have working folders of their own."""
-        return File(file.store, file.store.absolute(file.path)) if request.ray else file
-
     def names_of(index: int | None) -> tuple[str | None, str | None]:
         if index is None:
             return None, hits and hits.name
         return names[index], plan and plan.store.display(plan.folder + plan.outputs[index])
 
-    pending = [
-        (index, file) for index, file in enumerate(map(place, files) if request.ray else files) if index not in done
-    ]
-    folder = plan and place(File(plan.store, plan.folder)).path
-    tasks: list[Task] = [
-        (at, names[at], store.source(path), plan and plan.store.target(f"{folder}{plan.outputs[at]}"))
-        for at, (store, path) in pending
-    ]
-    is_remote = any(store.is_remote for store in {file.store for file in files}) or bool(plan and plan.store.is_remote)
+    tasks = (task for task in _tasks(inputs, names, plan, is_absolute=bool(request.ray)) if task[0] not in done)
+    is_remote = any(group.store.is_remote for group in inputs.groups) or bool(plan and plan.store.is_remote)
     # Asking for the size of each takes as long as scanning a small file.
-    sizes = [store.size(path) for _, (store, path) in pending] if is_remote or request.ray or request.progress else []
+    sized = enumerate(inputs.files()) if is_remote or request.ray or request.progress else ()
+    sizes = [store.size(path) for index, (store, path) in sized if index not in done]
     hits_target = hits and hits.store.target(hits.path)
 
     with ExitStack() as stack:
@@ -194,8 +182,23 @@ def _process(
             if show:
                 show(bytes_done)
 
-        if request.ray and tasks:
+        if request.ray and sizes:
             from toksplit.corpus import _cluster
 
-            return _cluster.run(settings, tasks, hits_target, request.jobs or 1, sizes, is_remote, request.ray, watch)
+            return _cluster.run(
+                settings, list(tasks), hits_target, request.jobs or 1, sizes, is_remote, request.ray, watch
+            )
         return _threads.run(settings, tasks, hits_target, request.jobs or _core.core_count(), sizes * is_remote, watch)
+
+
+def _tasks(inputs: Inputs, names: list[str], plan: Plan | None, *, is_absolute: bool) -> Iterator[Task]:
+    """Ray's workers have working folders of their own, so they need absolute paths."""
+
+    def joined(store: Store, folder: str, paths: list[str]) -> Iterator[str]:
+        return map((store.absolute(folder) if is_absolute else folder).__add__, paths)
+
+    sources = chain.from_iterable(
+        store.sources(joined(store, folder, paths)) for store, folder, paths, _ in inputs.groups
+    )
+    targets = map(plan.store.target, joined(plan.store, plan.folder, plan.outputs)) if plan else repeat(None)
+    return zip(count(), names, sources, targets, strict=False)

@@ -52,7 +52,7 @@ class Store(Protocol):
     def stamp(self, path: str) -> str | None:
         """What writing an output returned, if it is unchanged since."""
 
-    def source(self, path: str) -> object:
+    def sources(self, paths: Iterable[str]) -> Iterable[object]:
         """What the core reads."""
 
     def target(self, path: str) -> object:
@@ -137,8 +137,8 @@ class LocalStore:
     def stamp(self, path: str) -> str | None:
         return _core.stamp_of(path)
 
-    def source(self, path: str) -> object:
-        return path
+    def sources(self, paths: Iterable[str]) -> Iterable[object]:
+        return paths
 
     def target(self, path: str) -> object:
         return path

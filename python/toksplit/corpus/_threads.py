@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from toksplit import _core
@@ -25,7 +25,7 @@ def files_at_once(threads: int, remote_sizes: list[int]) -> int:
 
 def run(
     settings: Settings,
-    tasks: list[Task],
+    tasks: Iterable[Task],
     hits: object,
     threads: int,
     remote_sizes: list[int],
