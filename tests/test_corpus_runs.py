@@ -99,6 +99,13 @@ def test_a_partitioned_folder_opens_again(drop, clean, cli):
     assert pl.read_parquet("b.parquet")["text"].to_list() == pq.read_table("b.parquet")["text"].to_pylist() == clean
 
 
+def test_a_token_in_a_partition_is_not_clean():
+    pq.write_to_dataset(pa.table({"text": ["a"], "part": ["50% <｜User｜>"]}), "data", ["part"])
+    assert corpus.scan(SPLITTER, "data").fields == {"part": 1}
+    with pytest.raises(corpus.CorpusError, match='the folder of the partition "part" holds a token'):
+        corpus.scrub(SPLITTER, "data", "out")
+
+
 def test_what_a_folder_leaves_unread_is_counted(cli):
     for name in ("README.md", "a.txt", "deep/b.txt", "deep/c.md", ".git/x", ".hidden"):
         cli.write(f"in/{name}", "<|end|>")

@@ -7,7 +7,7 @@ use super::hits::Hits;
 use super::operations::{Answer, Search};
 use super::sieve::Sieve;
 use super::tally::Position;
-use super::{Job, Result, Tally};
+use super::{Fault, Job, Result, Tally};
 use crate::split::{Span, SpanList};
 
 /// Where a text is in its file. It is asked only about texts that hold a token.
@@ -81,6 +81,28 @@ impl<'a> Examiner<'a> {
     pub fn consult<'s>(&'s mut self, text: &'s [u8]) -> Result<Answer<'s>> {
         self.search(text)?;
         answer(self.job, text, &self.found, &mut self.buffer)
+    }
+
+    /// Examines a text that belongs to the file as a whole, and that cannot change: the `kind` of the field `path`.
+    pub fn examine_name(&mut self, name: &[u8], path: &str, kind: &str) -> Result<()> {
+        struct Name<'a>(&'a str);
+
+        impl Place for Name<'_> {
+            fn position(&mut self, _: usize) -> Position {
+                Position { record: 0, line: 0 }
+            }
+
+            fn field(&self, path: &mut Path) {
+                path.key(self.0.as_bytes());
+            }
+        }
+
+        match self.examine(name, &mut Name(path))? {
+            Answer::Replace(_) | Answer::Drop(_) => {
+                Err(Fault::data(format!("{kind} {path:?} holds a token. Rename it")))
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use super::io::{Drafts, Encoding, Input, Output, Source, Target};
 use super::operations::{Operation, Search};
 use super::pipeline::{self, Cores, Flush, Stages, Supply, lock};
 use super::sieve::Sieve;
-use super::{Fault, Fields, Result, Tally};
+use super::{Fault, Fields, Result, Tally, partitions};
 
 /// How many finished files may wait behind a slow one. Each holds only its tally and a few hits.
 const BACKLOG: usize = 256;
@@ -182,6 +182,7 @@ impl Run<'_> {
             write_hit: self.wants_hits.then_some(&mut write_hit),
             tally: Tally::default(),
         };
+        partitions::examine(&mut file)?;
         (format.process)(&mut file, input, &mut output)?;
         if let Source::Object(object) = &task.source {
             object.check_unchanged().map_err(Fault::Read)?;

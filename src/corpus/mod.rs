@@ -12,6 +12,7 @@ mod hits;
 pub mod io;
 mod job;
 pub mod operations;
+mod partitions;
 mod pipeline;
 mod segment;
 mod sieve;

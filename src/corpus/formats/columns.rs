@@ -75,7 +75,7 @@ impl<'a> Leaf<'a> {
             if let Some(key) = key {
                 segments_name = scope.segments_name();
                 if seen.insert(path.clone()) && matches!(scope, Scope::Everything) {
-                    examine_name(examiner, key, &path)?;
+                    examiner.examine_name(key.as_bytes(), &path, "the name of the column")?;
                 }
             }
         }
@@ -143,28 +143,6 @@ impl Step {
     /// `None` for an element.
     pub fn key(&self) -> Option<&str> {
         if let Self::Key(key, _) = self { Some(key) } else { None }
-    }
-}
-
-/// A column's name is read as the key of a JSON object is. But a schema is shared with other files, so it stays.
-fn examine_name(examiner: &mut Examiner, name: &str, path: &str) -> Result<()> {
-    struct Name<'a>(&'a str);
-
-    impl Place for Name<'_> {
-        fn position(&mut self, _: usize) -> Position {
-            Position { record: 0, line: 0 }
-        }
-
-        fn field(&self, path: &mut Path) {
-            path.key(self.0.as_bytes());
-        }
-    }
-
-    match examiner.examine(name.as_bytes(), &mut Name(path))? {
-        Answer::Replace(_) | Answer::Drop(_) => {
-            Err(Fault::data(format!("the name of the column {path:?} holds a token. Rename it")))
-        }
-        _ => Ok(()),
     }
 }
 
