@@ -133,6 +133,13 @@ def test_a_field_on_plain_text_is_an_error(content, folder):
     folder.refuses("d", content, "plain text, which has no fields", 1, fields="text")
 
 
+@pytest.mark.parametrize("first", ["# dump", 'xt":"a"}'])
+def test_records_after_a_line_of_junk_are_not_clean(first, folder):
+    lines = first + '\n{"a":"\\u00e9<s>"}\n{"a":"\\u003cs>"}'
+    folder.refuses("d", lines, "JSON record with an escaped token", 3)
+    assert folder.scan("d", lines, format="text").total == 1
+
+
 def test_what_is_no_text_is_refused(folder):
     with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
         tar.addfile(tarfile.TarInfo("a.txt"))

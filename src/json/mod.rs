@@ -7,7 +7,7 @@ mod scanner;
 mod string;
 
 pub use scanner::{Key, Scanner};
-pub use string::{join_surrogates, write_string};
+pub use string::{join_surrogates, unescaped, write_string};
 
 /// What was wrong, and at which byte.
 #[derive(Debug, PartialEq, Eq)]

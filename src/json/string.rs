@@ -78,6 +78,18 @@ pub fn push_code_point(code: u32, out: &mut Vec<u8>) {
     }
 }
 
+/// Any bytes with the escapes in them decoded.
+pub fn unescaped(mut bytes: &[u8]) -> Vec<u8> {
+    let mut decoded = Vec::new();
+    while let Some(at) = memchr::memchr(b'\\', bytes) {
+        let (code, len) = read_escape(&bytes[at..]).unwrap_or((b'\\'.into(), 1));
+        decoded.extend_from_slice(&bytes[..at]);
+        push_code_point(code, &mut decoded);
+        bytes = &bytes[at + len..];
+    }
+    [&decoded, bytes].concat()
+}
+
 /// `text` as it would read back from JSON, if that differs: two lone surrogates side by side make one character.
 pub fn join_surrogates(text: &[u8]) -> Option<Vec<u8>> {
     let is_pair = |at: usize| matches!(text[at..], [_, 0xA0..=0xAF, _, 0xED, 0xB0..=0xBF, ..]);

@@ -12,7 +12,9 @@ use crate::corpus::io::{Input, LineCounter, Output, Reader};
 use crate::corpus::operations::{Answer, Search};
 use crate::corpus::tally::Position;
 use crate::corpus::{Fault, Remedy, Result};
-use crate::split::Span;
+use crate::guard::Occurrences;
+use crate::json::unescaped;
+use crate::split::{Span, SpanList};
 
 /// How much of a file is looked at to tell whether it holds records.
 const SNIFFED_BYTES: usize = 1 << 18;
@@ -44,6 +46,12 @@ pub fn process(run: &mut FileRun, input: Input, output: &mut Output) -> Result<(
 fn process_block(examiner: &mut Examiner, Piece { block, out, .. }: &mut Piece<()>) -> Result<()> {
     let (text, is_copy) = (block.text()?.as_bytes(), examiner.job.operation.product().is_copy());
     examiner.log.tally.records = block.lines;
+    if let (None, Search::Occurrences(occurrences)) = (examiner.job.format, examiner.job.operation.search())
+        && let Some(at) = escaped_token(text, occurrences)?
+    {
+        let cause = "this line is a JSON record with an escaped token, but the file is read as plain text";
+        return Err(Fault::data(cause).at(block.line_at(at)).with(Remedy::Format));
+    }
     match examiner.examine(text, &mut Lines::new(text, block.line))? {
         Answer::Replace(edited) => crate::stop::append(out, edited),
         Answer::Drop(found) => {
@@ -59,6 +67,24 @@ fn process_block(examiner: &mut Examiner, Piece { block, out, .. }: &mut Piece<(
         _ => {}
     }
     Ok(())
+}
+
+/// The start of a line that looks like a JSON object, and holds more tokens once it is read as one.
+///
+/// A comment or a cut-off line at the start hides a file of records from [`starts_with_record`].
+fn escaped_token(text: &[u8], occurrences: &Occurrences) -> Result<Option<usize>> {
+    let (mut written, mut decoded) = (SpanList::new(), SpanList::new());
+    for start in memchr::memchr_iter(b'{', text).filter(|&at| at == 0 || text[at - 1] == b'\n') {
+        let line = &text[start..memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |len| start + len)];
+        if line.starts_with(b"{\"") && line.contains(&b'\\') {
+            occurrences.find(line, &mut written)?;
+            occurrences.find(&unescaped(line), &mut decoded)?;
+            if decoded.len() > written.len() {
+                return Ok(Some(start));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Appends the lines of `text` that none of `found` touches.
