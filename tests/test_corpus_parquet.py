@@ -200,6 +200,17 @@ def test_pandas_keeps_its_index_and_the_order_of_its_categories(drop, tmp_path, 
     pd.testing.assert_frame_equal(pd.read_parquet(scrubbed("df.parquet.gzip", drop=drop)), expected.assign(size=sizes))
 
 
+def test_an_index_that_is_stored_as_a_range_is_not_lost(tmp_path, scrubbed):
+    frame = pd.DataFrame({"text": ["<mask>", "b"]}, index=pd.RangeIndex(100, 102, name="id"))
+    frame.to_parquet(tmp_path / "a.parquet")
+    pa.feather.write_feather(frame, tmp_path / "a.arrow")
+    for name in ("a.parquet", "a.arrow"):
+        with pytest.raises(corpus.CorpusError, match='the index "id" as a range'):
+            scrubbed(name, drop=True)
+    frame.to_parquet(tmp_path / "a.parquet", index=True)
+    assert pd.read_parquet(scrubbed(drop=True))["text"].to_dict() == {101: "b"}
+
+
 def test_datasets_keeps_its_labels_beside_segments(tmp_path):
     data = datasets.Dataset.from_dict({"turns": [[{"text": "a<|end|>"}]], "label": [1]})
     data.cast_column("label", datasets.ClassLabel(names=["no", "yes"])).to_parquet(tmp_path / "a.parquet")

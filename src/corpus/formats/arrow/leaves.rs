@@ -118,6 +118,9 @@ impl<'a> Table<'a> {
         if !product.is_copy() {
             return Ok(batch);
         }
+        if changes.is_dropped.contains(&true) {
+            schema::check_droppable(self.new_schema.metadata().get("pandas"))?;
+        }
         let survivors =
             filter_record_batch(&batch, &changes.is_dropped.iter().map(|is_dropped| Some(!is_dropped)).collect())?;
         let columns = survivors.columns().iter().map(|column| compacted(column.to_data()).map(make_array));

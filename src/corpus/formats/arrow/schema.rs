@@ -35,6 +35,15 @@ pub fn changed(
     Ok(Schema::new(members(&root)?.clone()).with_metadata(schema.metadata().clone()))
 }
 
+/// Refuses to drop a row if pandas has stored a named index as a mere range, in its `metadata`, which would be lost.
+pub fn check_droppable(metadata: Option<&String>) -> Result<()> {
+    let metadata: serde_json::Value = metadata.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let Some(name) = metadata["index_columns"][0].get("name").filter(|name| !name.is_null()) else { return Ok(()) };
+    let cause =
+        format!("pandas has stored the index {name} as a range, which cannot lose a row. Save it with index=True");
+    Err(Fault::data(cause))
+}
+
 /// `list<struct<text, is_token, id, start, end>>`
 pub fn segments_type(text_type: DataType) -> DataType {
     let types = [text_type, DataType::Boolean, DataType::Int64, DataType::Int64, DataType::Int64];

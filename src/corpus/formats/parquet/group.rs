@@ -14,7 +14,7 @@ use super::source::{HeldChunks, ParquetFile};
 use crate::corpus::Result;
 use crate::corpus::examiner::Examiner;
 use crate::corpus::file::Flush;
-use crate::corpus::formats::arrow::schema::SEGMENT_FIELDS;
+use crate::corpus::formats::arrow::schema::{SEGMENT_FIELDS, check_droppable};
 use crate::corpus::formats::columns::{Batch, Cell, Content, Leaf};
 use crate::corpus::operations::Product;
 
@@ -104,6 +104,10 @@ impl Group {
 
         let mut open = work.open_leaves()?;
         let is_dropped = work.examine(&mut open, self.first_row, flush)?;
+        if is_dropped.contains(&true) {
+            let pandas = table.new_keys.iter().flatten().find(|key| key.key == "pandas");
+            check_droppable(pandas.and_then(|key| key.value.as_ref()))?;
+        }
         self.columns.resize_with(metadata.num_columns(), Column::default);
         self.is_filtered =
             product == Product::Survivors && open.iter().any(|leaf| leaf.has_changed) || is_dropped.contains(&true);
