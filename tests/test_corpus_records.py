@@ -182,6 +182,9 @@ def test_only_the_named_cells_of_a_table_change(delimiter, start, folder):
 
 
 def test_odd_tables(folder):
+    assert folder.scrub("a.tsv", "id\tName (last, first)\n1\t<s>a\n") == "id\tName (last, first)\n1\ta\n"
+    with pytest.raises(corpus.CorpusError, match="csv input is not written as jsonl"):
+        corpus.scrub(SPLITTER, folder.path / "a.tsv", folder.path / "a.jsonl")
     assert folder.scrub("a.csv", "text\n<s>\nb") == 'text\n""\nb'
     assert folder.scan("a.csv", 'text\n"<"s>\n').total == 1
     assert folder.scan("a.csv", "meta.text,b\n<s>,<s>\n", fields="meta.text").fields == {"meta.text": 1}
@@ -193,7 +196,7 @@ def test_odd_tables(folder):
 def test_broken_rows(folder):
     rows = 'a,b\n1,"cut <s>\n2,"x<s>"\n3\n4,y\n5,"cut'
     folder.refuses("a.csv", rows, "quote in this row is not closed.*skip_broken", 2)
-    folder.refuses("a.csv", "a,b\n1,2\n1,2,3\n", "first row has 2 cells, but this one has 3", 3)
+    folder.refuses("a.csv", "a,b\n1,2\n1,2,3\n", "cells is 2 in the first row, but 3 here", 3)
     report = folder.scan("a.csv", rows, skip_broken=True)
     assert (report.records, report.records_broken, report.total) == (2, 3, 1)
     assert folder.scrub("a.csv", rows, skip_broken=True) == 'a,b\n2,"x"\n4,y\n'

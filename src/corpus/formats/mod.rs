@@ -75,17 +75,18 @@ const COMPRESSIONS: [(&str, Encoding); 6] = [
 const OTHER_ARCHIVES: [&str; 6] = ["7z", "br", "lz4", "tar", "tgz", "zip"];
 
 /// What the endings of a file's name say, in any letter case.
-pub struct Named {
+pub struct Named<'a> {
     /// `None` if they name none.
     pub format: Option<&'static Format>,
     /// The compression.
     pub encoding: Encoding,
-    is_other_archive: bool,
+    /// The last ending before that of the compression.
+    ending: &'a [u8],
 }
 
-impl Named {
+impl<'a> Named<'a> {
     /// Takes a path or a URL.
-    pub fn of(name: &[u8]) -> Self {
+    pub fn of(name: &'a [u8]) -> Self {
         let file = name.rsplit(|&byte| std::path::is_separator(byte.into())).next().unwrap_or(name);
         let stem = file.iter().position(|&byte| byte == b'.').map_or(file.len(), |dot| dot + 1);
         let mut endings = file[stem..].rsplit(|&byte| byte == b'.').peekable();
@@ -97,16 +98,14 @@ impl Named {
         // pandas' manual names Parquet files after their codec, as in `a.parquet.snappy`.
         let format =
             named(ending).or_else(|| endings.next().and_then(named).filter(|f| f.is_packed && is_codec(ending)));
-        Self {
-            format,
-            encoding: compression.map_or(Encoding::Plain, |&(_, encoding)| encoding),
-            is_other_archive: format.is_none() && OTHER_ARCHIVES.iter().any(|known| is(ending, known)),
-        }
+        Self { format, encoding: compression.map_or(Encoding::Plain, |&(_, encoding)| encoding), ending }
     }
 
     /// The format to read a file of this name as.
     pub fn input_format(&self) -> Result<&'static Format> {
-        if self.is_other_archive {
+        if self.format.is_none()
+            && OTHER_ARCHIVES.iter().any(|known| self.ending.eq_ignore_ascii_case(known.as_bytes()))
+        {
             return Err(Fault::data("of all archives, only gzip, zstd, xz and bzip2 are supported"));
         }
         Ok(self.format.unwrap_or(&FORMATS[0]))
@@ -120,7 +119,7 @@ impl Named {
         else {
             return Ok(());
         };
-        if !wanted.is_joinable || (input.is_binary && product.is_copy()) {
+        if !wanted.is_joinable || (!input.is_joinable && product.is_copy()) {
             return Err(Fault::data(format!("{} input is not written as {}", input.name, wanted.name)));
         }
         Ok(())

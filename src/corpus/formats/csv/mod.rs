@@ -9,6 +9,7 @@ use std::ops::Range;
 use csv_core::{QuoteStyle, ReadFieldResult, ReaderBuilder, Terminator, WriterBuilder};
 use rows::{Row, delimiter_of, row_at};
 
+use super::Named;
 use super::json::keys_collide;
 use crate::corpus::examiner::{Examiner, Place};
 use crate::corpus::fields::{Path, Scope, Shape, name_taken};
@@ -26,7 +27,7 @@ const DELIMITER_LINE: &[u8] = b"sep=";
 /// Processes one file.
 pub fn process(run: &mut FileRun, input: Input, output: &mut Output) -> Result<()> {
     let mut reader = Reader::new(input, run.job.block_bytes)?;
-    let is_tsv = run.task.name.to_ascii_lowercase().windows(4).any(|part| part == b".tsv");
+    let is_tsv = Named::of(&run.task.name).ending.eq_ignore_ascii_case(b"tsv");
     let (mut head, mut header) = (Block::default(), None);
     reader.read(&mut head, |bytes, _| {
         header = find_header(bytes, false, is_tsv);
@@ -71,7 +72,7 @@ fn find_header(head: &[u8], is_whole: bool, is_tsv: bool) -> Option<(u8, Row)> {
         _ => (None, head),
     };
     let start = head.len() - rest.len() + rest.iter().position(|byte| !b"\r\n".contains(byte))?;
-    let delimiter = declared.or_else(|| delimiter_of(head, start, is_whole, if is_tsv { b'\t' } else { b',' }))?;
+    let delimiter = declared.or(is_tsv.then_some(b'\t')).or_else(|| delimiter_of(head, start, is_whole))?;
     Some((delimiter, row_at(head, start, delimiter, is_whole, drop)?))
 }
 
@@ -189,8 +190,9 @@ impl<'a> Table<'a> {
         }
         if row.cells != self.names.len() {
             let (cells, columns, delimiter) = (row.cells, self.names.len(), char::from(self.delimiter));
-            let cause =
-                format!("broken CSV: by {delimiter:?}, the first row has {columns} cells, but this one has {cells}");
+            let cause = format!(
+                "broken CSV: by {delimiter:?}, the count of cells is {columns} in the first row, but {cells} here"
+            );
             return Err(Fault::data(cause));
         }
         Ok(())

@@ -84,9 +84,9 @@ fn after_closing_quote(bytes: &[u8], from: usize) -> Option<usize> {
 }
 
 /// The delimiter that gives the row at `start` the most cells. `None` if more must be read to tell.
-pub fn delimiter_of(head: &[u8], start: usize, is_whole: bool, preferred: u8) -> Option<u8> {
-    let mut best = (0, preferred);
-    for delimiter in [preferred].into_iter().chain(DELIMITERS) {
+pub fn delimiter_of(head: &[u8], start: usize, is_whole: bool) -> Option<u8> {
+    let mut best = (0, DELIMITERS[0]);
+    for delimiter in DELIMITERS {
         let row = row_at(head, start, delimiter, is_whole, drop)?;
         if row.cells > best.0 && !row.is_irregular {
             best = (row.cells, delimiter);
