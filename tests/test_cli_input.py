@@ -44,10 +44,9 @@ def test_records_as_they_are_saved(name, cli):
             record | {"segments": record["text"] and segments(SPLITTER, record["text"])} if "text" in record else record
         )
 
-    note = "Not read: 2 records with no text in the fields.\n"
-    assert cli.records("split", name, note=note) == list(map(with_segments, RECORDS))
+    assert cli.records("split", name) == list(map(with_segments, RECORDS))
     cli.write("clean.json", cli.output("scrub", name, "--all"))
-    assert [record.get("text") for record in cli.records("split", "clean.json", note=note)] == [
+    assert [record.get("text") for record in cli.records("split", "clean.json")] == [
         "hi  é",
         None,
         None,
@@ -226,3 +225,8 @@ def test_the_report_says_what_was_not_read(cli):
     [report] = cli.records("scrub", *options, "-o", "out", "--json", note="\n".join([*gaps, ""]))
     sums = {"files": 1, "records": 2, "records_affected": 0, "total": 0, "counts": {}, "fields": {}, "examples": []}
     assert report == sums | {"records_without_field": 1, "records_broken": 1, "files_skipped": 1}
+
+
+def test_a_drop_that_leaves_nothing_says_so(cli):
+    cli.write("a.json", '{"data": ["a", "<mask>"]}')
+    assert cli.output("scrub", "a.json", "--drop", note="Every record held a token, so none is left.\n") == b""

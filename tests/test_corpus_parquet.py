@@ -19,7 +19,6 @@ from test_cli_input import SPLITTER
 from toksplit import corpus
 
 TEXTS = ["a<|end|>", None, "plain", "é <mask> <|end|>"]
-ONE_NULL = "Not read: 1 record with no text in the fields.\n"
 CLEAN = ["a", None, "plain", "é  "]
 
 
@@ -55,11 +54,7 @@ def test_columns_and_types_are_kept(kind, cli):
     expected = [text and segments(SPLITTER, text) for text in TEXTS]
     split = result(cli, "split")
     assert split.column_names == ["when", "text", "segments", "price"]
-    assert (
-        split["segments"].to_pylist()
-        == [row["segments"] for row in cli.records("split", "a.parquet", note=ONE_NULL)]
-        == expected
-    )
+    assert split["segments"].to_pylist() == [row["segments"] for row in cli.records("split", "a.parquet")] == expected
 
 
 @pytest.mark.parametrize("list_type", [pa.list_, pa.large_list])

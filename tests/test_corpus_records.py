@@ -58,6 +58,7 @@ def test_records_of_several_schemas(folder):
         ("a.json", '["a<s>","b"]', 2, {}),
         ("a.jsonl", '["a<s>","b"]\n', 2, {}),
         ("a.jsonl", '["a<s>","b"]\n["c"]', 2, {"[]": 1}),
+        ("a.json", '["a<s>","b"]\n["c"]', 2, {"[]": 1}),
         ("a.jsonl", '"\\u003cs>"\n7\nnull', 3, {}),
         ("a.json", '{"data": [\n{"a": "<s>"},\n{"a": "b"}\n]}', 1, {"data[].a": 1}),
         ("a.json", '{"a": {"<\\uff5cU\\uff5c>": 1}}', 1, {"a.<｜U｜>": 1}),

@@ -96,7 +96,10 @@ def _write(arguments: Namespace, splitter: Splitter, operation: str, **options: 
         )
     else:
         # Records that were lost or not cleaned are worth a word even in a log.
-        _note(display.unread(report._replace(files_skipped=0)))
+        not_cleaned = 0 if operation == "split" else report.records_without_field
+        _note(display.unread(report._replace(files_skipped=0, records_without_field=not_cleaned)))
+        if operation == "drop" and 0 < report.records == report.records_affected:
+            _note(["Every record held a token, so none is left."])
     return 0, report_json(report) if getattr(arguments, "json", False) else ""
 
 

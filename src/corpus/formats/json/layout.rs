@@ -44,7 +44,7 @@ pub fn starts_with_record(head: &[u8], is_whole: bool) -> Option<bool> {
 pub fn has_lines(head: &[u8], is_whole: bool, is_named_lines: bool, may_be_lists: bool) -> Option<bool> {
     let head = head.trim_ascii_start();
     let is_list = head.first() == Some(&b'[');
-    if !head.is_empty() && ((is_named_lines && !is_list) || (is_list && !(is_named_lines && may_be_lists))) {
+    if !head.is_empty() && ((is_named_lines && !is_list) || (is_list && !may_be_lists)) {
         return Some(!is_list);
     }
     let Some(end) = memchr::memchr(b'\n', head) else { return is_whole.then_some(false) };
