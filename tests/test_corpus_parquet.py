@@ -273,10 +273,10 @@ def test_maps_and_bytes(name, tmp_path, scrubbed):
         (pq.write_table, pq.read_table) if name == "a.parquet" else (pa.feather.write_feather, pa.feather.read_table)
     )
     pairs = pa.map_(pa.string(), pa.string())
-    blobs = [b"old string<mask>", b"\x89PNG<mask>"]
+    blobs = [b"old\x08string<mask>", b"\x89PNG<mask>"]
     write(pa.table({"m": pa.array([{"k<mask>": "<|end|>v"}, {"k": None}], pairs), "b": blobs}), tmp_path / name)
     assert corpus.scan(SPLITTER, tmp_path / name).fields == {"m[].key": 1, "m[].value": 1, "b": 1}
-    assert read(scrubbed(name)).to_pydict() == {"m": [[("k", "v")], [("k", None)]], "b": [b"old string", blobs[1]]}
+    assert read(scrubbed(name)).to_pydict() == {"m": [[("k", "v")], [("k", None)]], "b": [b"old\x08string", blobs[1]]}
     write(pa.table({"m": pa.array([{"k<mask>": "a", "k": "b"}], pairs)}), tmp_path / name)
     with pytest.raises(corpus.CorpusError, match='two names would both become "k"'):
         scrubbed(name)

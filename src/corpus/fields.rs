@@ -103,8 +103,8 @@ impl Fields {
 }
 
 fn missing(cause: String, seen: &[String]) -> Fault {
-    let seen = if seen.is_empty() { "none".into() } else { seen.join(", ") };
-    Fault::data(format!("{cause}. Fields seen: {seen}")).with(Remedy::Fields)
+    let seen = if seen.is_empty() { String::new() } else { format!(". Fields seen: {}", seen.join(", ")) };
+    Fault::data(format!("{cause}{seen}")).with(Remedy::Fields)
 }
 
 /// A path's keys, with `None` for each `[]`. It starts with one of those if the records are lists.

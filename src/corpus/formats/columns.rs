@@ -8,6 +8,7 @@ use super::json::{Origin, Walk, keys_collide};
 use crate::corpus::examiner::{Examiner, Place};
 use crate::corpus::fields::{Path, Scope, Shape, extended, name_taken};
 use crate::corpus::file::Flush;
+use crate::corpus::io::check_text;
 use crate::corpus::operations::{Answer, Product};
 use crate::corpus::tally::Position;
 use crate::corpus::{Fault, Remedy, Result};
@@ -132,10 +133,7 @@ impl<'a> Leaf<'a> {
     }
 
     fn is_text(&self, value: &[u8]) -> bool {
-        let is_control = |byte: &u8| *byte < b' ' && !b"\t\n\r\x0C\x1B".contains(byte);
-        self.content != Content::Binary
-            || matches!(self.scope, Scope::Named(_))
-            || (simdutf8::basic::from_utf8(value).is_ok() && !value.iter().any(is_control))
+        self.content != Content::Binary || matches!(self.scope, Scope::Named(_)) || check_text(value).is_ok()
     }
 }
 

@@ -43,7 +43,10 @@ pub fn check_text(bytes: &[u8]) -> Result<&str, (usize, Fault)> {
     let fault = |at, cause| (at, Fault::data(cause).with(Remedy::Format));
     // UTF-16 and tar can pass for UTF-8, and would hide their tokens or be damaged.
     if let Some(at) = memchr::memchr(0, bytes) {
-        return Err(fault(at, "NUL bytes are no text. This is binary, an archive, or UTF-16 with no byte order mark"));
+        return Err(fault(
+            at,
+            "NUL bytes are no text. This is Parquet, another binary file, or UTF-16 with no byte order mark",
+        ));
     }
     simdutf8::compat::from_utf8(bytes).map_err(|error| {
         fault(error.valid_up_to(), "this is not valid UTF-8. It is binary, or text in another encoding")
