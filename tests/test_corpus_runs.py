@@ -80,7 +80,8 @@ def test_a_saved_dataset_opens_again(drop, clean):
     data = datasets.Dataset.from_dict({"text": TEXTS, "label": [0] * 3})
     data = data.cast_column("label", datasets.ClassLabel(names=["yes"]))
     datasets.DatasetDict(train=data).save_to_disk("saved", num_shards={"train": 3})
-    corpus.scrub(SPLITTER, "saved", "clean", drop=drop)
+    datasets.load_from_disk("saved").filter(bool)  # leaves a cache
+    assert corpus.scrub(SPLITTER, "saved", "clean", drop=drop).records == 3
     old, new = (datasets.load_from_disk(folder)["train"] for folder in ("saved", "clean"))
     assert (new["text"], new.features, new._fingerprint != old._fingerprint) == (clean, old.features, True)
     corpus.split(SPLITTER, "saved", "split")
@@ -97,6 +98,12 @@ def test_a_partitioned_folder_opens_again(drop, clean, cli):
     corpus.scrub(SPLITTER, "a.parquet", "b.parquet", drop=drop)
     assert [name for name in cli.files("b.parquet") if "part=" not in name] == ["_SUCCESS"]
     assert pl.read_parquet("b.parquet")["text"].to_list() == pq.read_table("b.parquet")["text"].to_pylist() == clean
+
+
+def test_a_table_of_licences_is_data(cli):
+    for name in ("a.jsonl", "LICENSES.jsonl", "LICENSE.txt"):
+        cli.write(f"in/{name}", '"<mask>"')
+    assert corpus.scan(SPLITTER, "in").total == 2
 
 
 def test_a_token_in_a_partition_is_not_clean():

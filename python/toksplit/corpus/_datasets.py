@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from toksplit import _core
@@ -12,7 +13,9 @@ _ANYWHERE = frozenset(
     {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"}
     | {"_SUCCESS", "_metadata", "_common_metadata"}
 )
-_ENDINGS = (*_ANYWHERE, "README.md")
+_ENDINGS = (*_ANYWHERE, "README.md", ".arrow")
+# What `map` and `filter` leave in a folder from `save_to_disk`. No loader takes it for data.
+_CACHE = re.compile(r"cache-[0-9a-f]{16}(_\d+_of_\d+)?\.arrow")
 # `datasets` checks a load against these.
 _SIZES = ("splits", "download_size", "dataset_size", "size_in_bytes", "download_checksums", "post_processing_size")
 _FRONT_MATTER = re.compile(r"\A\ufeff?\s*---\r?\n(.*?\n)---", re.DOTALL)
@@ -33,19 +36,26 @@ def descriptions_among(paths: list[str], separator: str) -> list[str]:
 
     def is_description(path: str) -> bool:
         folder, _, name = path.rpartition(separator)
-        return name in _ANYWHERE or (not folder and (name == "README.md" or name.startswith("LICENSE")))
+        if _CACHE.fullmatch(name):
+            return f"{path.removesuffix(name)}state.json" in paths
+        # A table of licences is data.
+        is_licence = name.startswith("LICENSE") and not (
+            (format := _core.named_format(name)[0]) and format.name != "text"
+        )
+        return name in _ANYWHERE or (not folder and (name == "README.md" or is_licence))
 
     found = [path for path in paths if (path.endswith(_ENDINGS) or path[0] == "L") and is_description(path)]
     formats = (_core.named_format(path)[0] for path in paths)
     return found if found and any(format and format.makes_dataset for format in formats) else []
 
 
-def mirrored(name: str, content: bytes, change: Change) -> bytes | None:
+def mirrored(name: str, read: Callable[[], bytes], change: Change) -> bytes | None:
     """A description without what the change makes untrue. `None` if nothing of it is left."""
     untrue = _SIZES + ("features",) * change.adds_columns
     # The first holds the place of every row group.
-    if name == "_metadata" or (name == "_common_metadata" and change.adds_columns):
+    if name == "_metadata" or _CACHE.fullmatch(name) or (name == "_common_metadata" and change.adds_columns):
         return None
+    content = read()
     if name == "README.md" and (change.may_lose_rows or change.adds_columns):
         return _card_without(content.decode("utf-8", "surrogateescape"), untrue).encode("utf-8", "surrogateescape")
     if name not in ("dataset_info.json", "dataset_infos.json", "state.json") or not (state := _object(content)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from toksplit import _core
 from toksplit.corpus._datasets import Change, mirrored
@@ -77,7 +78,7 @@ class Outputs:
         change = Change(self._fingerprint, may_lose_rows, self._settings.operation == "split")
         for source, path in descriptions:
             name = path.rpartition(source.store.separator)[2]
-            content = mirrored(name, b"" if name == "_metadata" else source.store.read(source.path), change)
+            content = mirrored(name, partial(source.store.read, source.path), change)
             if content is not None:
                 write(File(store, folder + path), content, like=source.path if source.store is LOCAL else None)
         self._record.prune()
