@@ -61,7 +61,8 @@ pub fn all_formats() -> Vec<Format> {
 /// The format that a file's name says, and whether it says that the file is compressed.
 #[pyfunction]
 pub fn named_format(name: &Bound<PyString>) -> (Option<Format>, bool) {
-    let named = Named::of(name.to_string_lossy().as_bytes());
+    let name = name.to_string_lossy();
+    let named = Named::of(name.as_bytes());
     (named.format.map(Format), named.encoding.compression().is_some())
 }
 
