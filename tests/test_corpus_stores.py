@@ -57,11 +57,23 @@ def test_a_short_read_is_an_error(remote, on_read):
         corpus.scan(SPLITTER, remote / "a.txt")
 
 
-def test_an_object_that_grows_while_it_is_read_is_an_error(remote, on_read):
-    remote.write({"a.txt": b"clean"})
-    on_read(lambda data: remote.write({"a.txt": b"clean<mask>"}) or data)
+def test_an_object_that_is_replaced_between_two_reads_is_an_error(remote, on_read):
+    remote.write({"a.txt": b"a" * 9_000_000})
+    on_read(lambda data: remote.write({"a.txt": b"b" * 9_000_000}) or data)
     with pytest.raises(OSError, match="changed while it was read"):
         corpus.scan(SPLITTER, remote / "a.txt")
+
+
+def test_an_object_that_has_grown_since_it_was_listed_is_an_error(remote, monkeypatch):
+    def list_and_grow(*arguments, listing=MemoryFileSystem.ls, **options):
+        entries = listing(*arguments, **options)
+        remote.write({"in/a.txt": b"clean<mask>"})
+        return entries
+
+    remote.write({"in/a.txt": b"clean"})
+    monkeypatch.setattr(MemoryFileSystem, "ls", list_and_grow)
+    with pytest.raises(OSError, match="a read of 5 bytes gave 6"):
+        corpus.scan(SPLITTER, remote / "in")
 
 
 def test_credentials_reach_no_message(remote, on_read):

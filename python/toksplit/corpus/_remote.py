@@ -17,7 +17,7 @@ _SECRET_IN_URL = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|\?[\w-]+=[^\s'\")]*")
 _VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "sha", "LastModified", "last_modified", "mtime", "created")
 # These show an object only once it is committed. Elsewhere it is written under a hidden name, and moved.
 _COMMITTING_PROTOCOLS = {"s3", "gs", "gcs"}
-_PART_BYTES = 16 << 20
+_HELD_BYTES, _PART_BYTES = 1 << 20, 16 << 20
 
 
 def open_store(url: str, options: dict[str, Any], opened: list[RemoteStore]) -> tuple[RemoteStore, str]:
@@ -163,56 +163,65 @@ class RemoteStore:
 class _Source:
     def __init__(self, store: RemoteStore, path: str, size: int, version: str | None) -> None:
         self.store, self.path, self.size, self.version = store, path, size, version
+        self._is_pieced = False
 
     def read(self, start: int, end: int) -> bytes:
-        """The core checks the length."""
+        """The core checks the length. One byte too many shows at once whether a whole object has grown."""
+        is_whole = (start, end) == (0, self.size)
+        self._is_pieced |= not is_whole
         with self.store.failing(self.path):
-            return bytes(self.store.system.cat_file(self.path, start=start, end=end))
+            return bytes(self.store.system.cat_file(self.path, start=start, end=end + is_whole))
 
     def check_unchanged(self) -> None:
-        if self.store.fresh_stamp(self.path) != self.version:
+        if self._is_pieced and self.store.fresh_stamp(self.path) != self.version:
             raise OSError(errno.EIO, "the object changed while it was read")
 
 
 class _Upload:
-    """A target, and once it is opened its draft."""
+    """A target, and once it is opened its draft. A small output is held, and sent in one request."""
 
     def __init__(self, store: RemoteStore, path: str) -> None:
         self.store, self.path, self.name = store, path, store.display(path)
+        self._held = bytearray()
         self._file: Any = None
+        self._hidden = f"{path.rpartition('/')[0]}/.{os.urandom(8).hex()}.toksplit.partial"
 
     def open(self) -> _Upload:
-        store, folder = self.store, self.path.rpartition("/")[0]
-        self._written = self.path if store.commits else f"{folder}/.{os.urandom(8).hex()}.toksplit.partial"
-        with store.failing(self.path):
-            store.make_folder(folder)
-            options = {"autocommit": False, "block_size": _PART_BYTES} if store.commits else {}
-            self._file = store.system.open(self._written, "wb", **options)
+        if not self.store.commits:
+            with self.store.failing(self.path):
+                self.store.make_folder(self.path.rpartition("/")[0])
+                self._file = self.store.system.open(self._hidden, "wb")
         return self
 
     def write(self, data: bytes) -> None:
         with self.store.failing(self.path):
-            self._file.write(data)
+            if self._file is None and len(self._held) + len(data) > _HELD_BYTES:
+                self._file = self.store.system.open(self.path, "wb", autocommit=False, block_size=_PART_BYTES)
+                data, self._held = bytes(self._held) + data, bytearray()
+            (self._held.extend if self._file is None else self._file.write)(data)
 
     def commit(self) -> str:
-        with self.store.failing(self.path):
-            self._file.close()
-            if self.store.commits:
-                self._file.commit()
+        store, answer, size = self.store, None, len(self._held)
+        with store.failing(self.path):
+            if self._file is None:
+                answer = store.system.pipe_file(self.path, bytes(self._held))
             else:
-                self.store.system.mv(self._written, self.path)
-        self._file = None
-        return self.store.fresh_stamp(self.path) or ""
+                self._file.close()
+                self._file.commit() if store.commits else store.system.mv(self._hidden, self.path)
+        self._file, self._held = None, bytearray()
+        if isinstance(answer, dict) and "ETag" in answer:
+            return str(_version(answer | {"size": size}))
+        return store.fresh_stamp(self.path) or ""
 
     def discard(self) -> None:
         file, self._file = self._file, None
-        if self.store.commits:
+        if file is not None and self.store.commits:
             # Else it would upload what it holds when it is collected.
             file.closed = True
             file.discard()
-        else:
+        elif file is not None:
             file.close()
-            self.store.system.rm_file(self._written)
+            self.store.system.rm_file(self._hidden)
 
 
 def _version(info: dict[str, Any]) -> str | None:
