@@ -1,8 +1,9 @@
-"""What one would write without toksplit: `command_peers.py scan|split|scrub FILE`, beside the token lists."""
+"""What one would write without toksplit: `command_peers.py TASK FILE`, beside the token lists."""
 
 import re
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,15 @@ def scan(path: str) -> None:
     import polars as pl
 
     found = pl.col("text").str.find_many(Path("tokens.txt").read_text().split("\n"), leftmost=True)
-    print(pl.scan_ndjson(path).select(found.list.len().sum()).collect(engine="streaming").item())
+    frame = {"jsonl": pl.scan_ndjson, "csv": pl.scan_csv, "parquet": pl.scan_parquet}[path.rpartition(".")[2]](path)
+    print(frame.select(found.list.len().sum()).collect(engine="streaming").item())
+
+
+def scrub_parquet(path: str) -> None:
+    import polars as pl
+
+    clean = pl.col("text").str.replace_many(Path("tokens.txt").read_text().split("\n"), [""], leftmost=True)
+    pl.scan_parquet(path).with_columns(clean).sink_parquet("clean.parquet", compression="snappy")
 
 
 def segments(parts: list[str]) -> Iterator[dict[str, Any]]:
@@ -38,4 +47,4 @@ def rewrite(task: str, path: str) -> None:
 
 if __name__ == "__main__":
     task, path = sys.argv[1:]
-    scan(path) if task == "scan" else rewrite(task, path)
+    {"scan": scan, "scrub-parquet": scrub_parquet}.get(task, partial(rewrite, task))(path)

@@ -1,13 +1,18 @@
 """Whole commands on large files, on every core. `--corpus-mb` sets the size."""
 
 import gzip
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 import zstandard
 from peers import trie_pattern
@@ -28,6 +33,9 @@ class Corpus:
             "txt": "".join(rows).encode(),
             "jsonl": "".join(json.dumps({"id": id, "text": row}) + "\n" for id, row in enumerate(rows)).encode(),
         }
+        self.table = pa.table({"id": range(len(rows)), "text": rows})
+        pa.csv.write_csv(self.table, sink := io.BytesIO(), pa.csv.WriteOptions(include_header=False))
+        self.pieces |= {"csv": sink.getvalue(), "parquet": self.pieces["txt"]}
         self.repeats = 1 + megabytes * 10**6 // len(self.pieces["txt"])
         self.records, self.count = len(rows) * self.repeats, 2 * len(rows) * self.repeats
 
@@ -35,9 +43,14 @@ class Corpus:
         """Writes the file if need be. Each piece is packed alone, so the repeats do not make unpacking easier."""
         kind, _, packing = ending.partition(".")
         path = self.folder / f"corpus.{ending}"
-        if not path.exists():
+        if kind == "parquet" and not path.exists():
+            with pq.ParquetWriter(path, self.table.schema) as writer:
+                for _ in range(self.repeats):
+                    writer.write_table(self.table)
+        elif not path.exists():
             piece = {"": bytes, "gz": gzip.compress, "zst": zstandard.compress}[packing](self.pieces[kind])
             with path.open("wb") as file:
+                file.write(b"id,text\n" * (kind == "csv"))
                 file.writelines([piece] * self.repeats)
         return path.name
 
@@ -72,11 +85,36 @@ def test_scan_text(race, corpus, contender):
 
 
 @contenders("polars")
-def test_scan_json_lines(race, corpus, contender):
+@pytest.mark.parametrize("ending", ["jsonl", "csv", "parquet"])
+def test_scan_records(race, corpus, contender, ending):
     if contender == "toksplit":
-        assert corpus.race_scan(race, "jsonl", 2) == corpus.count
+        assert corpus.race_scan(race, ending, 3) == corpus.count
     else:
-        assert int(corpus.race(race, [*PEERS, "scan"], "jsonl", 2)) == corpus.count
+        assert int(corpus.race(race, [*PEERS, "scan"], ending, 3)) == corpus.count
+
+
+@contenders("polars")
+def test_scrub_parquet(race, corpus, contender):
+    """Every row changes, so no chunk of the texts can be copied."""
+    ours = [*TOKSPLIT, "scrub", "map.json", "-o", "clean.parquet"]
+    corpus.race(race, ours if contender == "toksplit" else [*PEERS, "scrub-parquet"], "parquet", 2)
+    report = subprocess.check_output([*TOKSPLIT, "scan", "map.json", "clean.parquet", "--json"], cwd=corpus.folder)
+    assert (json.loads(report)["records"], json.loads(report)["total"]) == (corpus.records, 0)
+
+
+@contenders("ripgrep")
+def test_scan_small_files(race, corpus, contender):
+    if not shutil.which("rg"):
+        pytest.skip("rg is not installed")
+    for index, row in enumerate(corpus.table["text"].to_pylist() * 5):
+        (folder := corpus.folder / "small" / str(index % 50)).mkdir(parents=True, exist_ok=True)
+        (folder / f"{index}.txt").write_text(row, "utf-8")
+    ours, theirs = [*TOKSPLIT, "scan", "map.json", "--json"], ["rg", "--count-matches", "-FI", "-f", "tokens.txt"]
+    line = [*(ours if contender == "toksplit" else theirs), "small"]
+    out = race(partial(subprocess.check_output, cwd=corpus.folder), lambda: line, target=1, rounds=3)
+    assert (json.loads(out)["total"] if contender == "toksplit" else sum(map(int, out.split()))) == 10 * len(
+        corpus.table
+    )
 
 
 @contenders("unpacking alone")
@@ -109,3 +147,15 @@ def test_command_memory(note, peak_memory, corpus, task, kind, times):
     with subprocess.Popen(["cat", *[path] * times], stdout=subprocess.PIPE) as source:
         command = [*TOKSPLIT, task, corpus.folder / "map.json", "--format", "text" if kind == "txt" else kind]
         assert note(peak_memory(*command, stdin=source.stdout), "MiB") < 256
+
+
+@pytest.mark.parametrize("task", ["scan --hits -", "scrub", "scrub --drop", "split"])
+@pytest.mark.parametrize("kind", ["csv", "parquet", "dictionary"])
+def test_table_memory(note, peak_memory, corpus, task, kind):
+    """The dictionary is 25 KB that stand for 6 GB of text, and for 60 million hits."""
+    path = corpus.folder / ("dictionary.parquet" if kind == "dictionary" else corpus.file(kind))
+    if kind == "dictionary":
+        texts = pa.DictionaryArray.from_arrays([0] * 60_000, [f"{'words ' * 15}<|im_end|>" * 1000])
+        pq.write_table(pa.table({"text": texts}), path, store_schema=False)
+    command, *options = task.split()
+    assert note(peak_memory(*TOKSPLIT, command, corpus.folder / "map.json", path, *options), "MiB") < 256
