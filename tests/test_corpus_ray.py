@@ -7,7 +7,7 @@ import socket
 import time
 
 import pytest
-from mock_s3 import KEYS
+from mock_s3 import KEYS, answers
 from stores import SPLITTER
 from toksplit import corpus
 from toksplit.corpus import _cluster
@@ -144,6 +144,24 @@ def test_an_address_with_no_cluster(cli):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         assert "no Ray cluster answers" in cli.fails("scan", "in", "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_the_client_protocol(cli):
+    from ray.cluster_utils import Cluster
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "include_dashboard": False, "ray_client_server_port": port}
+    cluster = Cluster(initialize_head=True, head_node_args=node)
+    try:
+        write_corpus(cli, 10)
+        while not answers(port):
+            time.sleep(0.1)
+        status, out, err = cli.run("scan", "in", "--json", "--hits", "hits.jsonl", "--ray", f"ray://127.0.0.1:{port}")
+    finally:
+        cluster.shutdown()
+    assert (status, json.loads(out or "{}").get("total")) == (0, 40), err
+    assert len((cli.folder / "hits.jsonl").read_text().splitlines()) == 40
 
 
 def test_a_local_cluster(cli):

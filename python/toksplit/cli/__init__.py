@@ -29,8 +29,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     command, arguments = parse(sys.argv[1:] if argv is None else argv)
-    signal.signal(signal.SIGTERM, _interrupt)
-    status = 0
+    status, received = 0, [signal.SIGINT.value]
+
+    def interrupt(number: int, _frame: object) -> None:
+        # Kept aside, because Ray raises an interruption of its own in place of this one.
+        received.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
     try:
         status, text = COMMANDS[command](arguments)
         if text and sys.stdout is None:
@@ -41,11 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A reader that has seen enough is no error, unless the check never ended.
         if error.filename and getattr(arguments, "check", False):
             return 2
-    except KeyboardInterrupt as interrupt:
+    except KeyboardInterrupt:
         # Dying of the signal tells a calling shell to stop too, and waits for no thread.
-        number = interrupt.args[0] if interrupt.args else signal.SIGINT
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
+        signal.signal(received[-1], signal.SIG_DFL)
+        signal.raise_signal(received[-1])
     except BaseException as error:  # Python's own status for one would be 1, which means "found"
         with suppress(OSError):
             print(f"toksplit: {_core.printable(_describe(error), keep_layout=True)}", file=sys.stderr)
@@ -61,10 +66,6 @@ def _reserve_closed_descriptors() -> None:
             os.open(os.devnull, os.O_RDWR)
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-
-
-def _interrupt(number: int, _frame: object) -> None:
-    raise KeyboardInterrupt(number)
 
 
 def _describe(error: BaseException) -> str:
