@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gzip
 import json
+import random
 import zlib
 
 import datasets
@@ -251,6 +252,35 @@ def test_a_clean_chunk_is_copied_as_it_stands(tmp_path, scrubbed):
     )
     end = 4 + pq.read_metadata(tmp_path / "a.parquet").row_group(0).column(0).total_compressed_size
     assert scrubbed().read_bytes()[:end] == (tmp_path / "a.parquet").read_bytes()[:end]
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("writer", ["dictionary", "plain", "version 2", "polars", "duckdb"])
+def test_snappy_fragments_are_used_again(writer, drop, tmp_path, scrubbed):
+    """Large pages, with runs, noise and repeats, that change seldom, often, and by more than a fragment."""
+    rng, path = random.Random(writer), tmp_path / "a.parquet"
+    words = [rng.randbytes(rng.choice([1, 2, 3, 40, 400])).hex() for _ in range(300)] + [" " * 300]
+    for share in (0.002, 0.05, 0.9):
+        texts = [f"{row} " + "".join(rng.choices(words, k=rng.randrange(12))) for row in range(4000)]
+        texts = [
+            text + "<mask>" * rng.choice([1, 1, 1, 9000 * (share < 0.01)]) * (rng.random() < share) for text in texts
+        ]
+        table = pa.table({"text": [*texts, None, "<mask>"], "number": [rng.getrandbits(60) for _ in range(4002)]})
+        options = {
+            "use_dictionary": writer == "dictionary",
+            "data_page_version": "2.0" if writer == "version 2" else "1.0",
+        }
+        if writer == "polars":
+            pl.DataFrame(table).write_parquet(path, compression="snappy")
+        elif writer == "duckdb":
+            duckdb.from_arrow(table).to_parquet(str(path), compression="snappy")
+        else:
+            pq.write_table(table, path, write_page_checksum=True, write_page_index=True, **options)
+        rows = [row for row in table.to_pylist() if not (drop and "<mask>" in (row["text"] or ""))]
+        rows = [row | {"text": row["text"] and row["text"].replace("<mask>", "")} for row in rows]
+        result = scrubbed(drop=drop)
+        is_right = pq.read_table(result).to_pylist() == pl.read_parquet(result).to_dicts() == rows
+        assert (is_right, result.stat().st_size < 1.1 * path.stat().st_size) == (True, True)
 
 
 @pytest.mark.parametrize("is_categorical", [False, True])

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parquet::basic::Encoding;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::DataType;
@@ -13,8 +13,10 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
 
+use super::snappy::{OldPage, OldPages};
 use super::source::moved;
 use crate::corpus::formats::columns::Indices;
+use crate::corpus::pipeline::lock;
 use crate::corpus::{Fault, Result};
 
 /// A chunk's pages, unpacked. Some of the first may have been looked at already.
@@ -24,15 +26,37 @@ pub struct Pages {
     rest: SerializedPageReader<Bytes>,
     /// The first page, if it is a dictionary.
     dictionary: Option<Page>,
+    /// The pages as they are stored, and where each goes once it is read, if a writer wants them.
+    stored: SerializedPageReader<Bytes>,
+    old_pages: Option<OldPages>,
 }
 
 impl Pages {
     /// `bytes` are the chunk's own.
     pub fn new(bytes: Bytes, chunk: &ColumnChunkMetaData, rows: usize) -> Result<Self> {
-        let mut rest = SerializedPageReader::new(Arc::new(bytes), &moved(chunk, 0)?, rows, None)?;
+        let (bytes, metadata) = (Arc::new(bytes), moved(chunk, 0)?);
+        let mut rest = SerializedPageReader::new(bytes.clone(), &metadata, rows, None)?;
+        let as_stored = metadata.into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
+        let stored = SerializedPageReader::new(bytes, &as_stored, rows, None)?;
         let seen: VecDeque<_> = rest.get_next_page()?.into_iter().collect();
         let dictionary = seen.front().filter(|page| page.is_dictionary_page()).cloned();
-        Ok(Self { column: chunk.column_descr_ptr(), seen, rest, dictionary })
+        Ok(Self { column: chunk.column_descr_ptr(), seen, rest, dictionary, stored, old_pages: None })
+    }
+
+    /// Will get each page as it is read, in both of its forms. None may have been read yet.
+    pub fn old_pages(&mut self) -> OldPages {
+        self.old_pages.get_or_insert_default().clone()
+    }
+
+    fn take_front(&mut self) -> Result<Option<Page>, ParquetError> {
+        let page = self.seen.pop_front();
+        // A page of version 2 keeps its levels outside the compressed part.
+        if let (Some(page), Some(old_pages)) = (&page, &self.old_pages)
+            && let Some(stored @ (Page::DataPage { .. } | Page::DictionaryPage { .. })) = self.stored.get_next_page()?
+        {
+            lock(old_pages).push_back(OldPage::new(page.buffer().clone(), stored.buffer().clone()));
+        }
+        Ok(page)
     }
 
     /// Whether some page may hold a value that `matters`, which is asked of a page's bytes as a whole.
@@ -103,14 +127,14 @@ impl Iterator for Pages {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
-        self.peek_next_page().map(|_| self.seen.pop_front())
+        self.peek_next_page().and_then(|_| self.take_front())
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
         loop {
             match self.seen.front() {
                 // pyarrow writes such pages now and then, and the crate takes one for the end of the chunk.
-                Some(page) if page.is_data_page() && page.num_values() == 0 => _ = self.seen.pop_front(),
+                Some(page) if page.is_data_page() && page.num_values() == 0 => _ = self.take_front()?,
                 Some(page) => {
                     let (num_levels, is_dict) = (Some(page.num_values() as usize), page.is_dictionary_page());
                     return Ok(Some(PageMetadata { num_rows: None, num_levels, is_dict }));

@@ -163,7 +163,7 @@ impl<'e> Work<'_, 'e> {
             };
             let sink = match self.product {
                 Product::Edited if sifted != Sifted::Clean => {
-                    Sink::Texts(Box::new(self.text_writer(place.column, &pages, &entries)?))
+                    Sink::Texts(Box::new(self.text_writer(place.column, &mut pages, &entries)?))
                 }
                 Product::Segmented => {
                     let first = place.column + 1 + index * SEGMENT_FIELDS.len();
@@ -191,7 +191,12 @@ impl<'e> Work<'_, 'e> {
         Ok((entries, has_changed))
     }
 
-    fn text_writer(&self, column: usize, pages: &Pages, entries: &[ByteArray]) -> Result<ChunkWriter<ByteArrayType>> {
+    fn text_writer(
+        &self,
+        column: usize,
+        pages: &mut Pages,
+        entries: &[ByteArray],
+    ) -> Result<ChunkWriter<ByteArrayType>> {
         let old = self.metadata.column(column);
         if self.table.is_categorical[column] && !entries.is_empty() {
             ChunkWriter::with_entries(old, entries)
@@ -252,22 +257,22 @@ impl<'e> Work<'_, 'e> {
             writer.copy_survivors(RowReader::new(pages), is_dropped)?;
             writer.finish()
         }
-        let (old, pages, table) = (self.metadata.column(column), self.pages(column)?, self.table);
+        let (old, mut pages, table) = (self.metadata.column(column), self.pages(column)?, self.table);
         match old.column_type() {
-            Physical::BOOLEAN => copy(ChunkWriter::<BoolType>::like(old, &pages), pages, is_dropped),
-            Physical::INT32 => copy(ChunkWriter::<Int32Type>::like(old, &pages), pages, is_dropped),
-            Physical::INT64 => copy(ChunkWriter::<Int64Type>::like(old, &pages), pages, is_dropped),
-            Physical::INT96 => copy(ChunkWriter::<Int96Type>::like(old, &pages), pages, is_dropped),
-            Physical::FLOAT => copy(ChunkWriter::<FloatType>::like(old, &pages), pages, is_dropped),
-            Physical::DOUBLE => copy(ChunkWriter::<DoubleType>::like(old, &pages), pages, is_dropped),
+            Physical::BOOLEAN => copy(ChunkWriter::<BoolType>::like(old, &mut pages), pages, is_dropped),
+            Physical::INT32 => copy(ChunkWriter::<Int32Type>::like(old, &mut pages), pages, is_dropped),
+            Physical::INT64 => copy(ChunkWriter::<Int64Type>::like(old, &mut pages), pages, is_dropped),
+            Physical::INT96 => copy(ChunkWriter::<Int96Type>::like(old, &mut pages), pages, is_dropped),
+            Physical::FLOAT => copy(ChunkWriter::<FloatType>::like(old, &mut pages), pages, is_dropped),
+            Physical::DOUBLE => copy(ChunkWriter::<DoubleType>::like(old, &mut pages), pages, is_dropped),
             Physical::FIXED_LEN_BYTE_ARRAY => {
-                copy(ChunkWriter::<FixedLenByteArrayType>::like(old, &pages), pages, is_dropped)
+                copy(ChunkWriter::<FixedLenByteArrayType>::like(old, &mut pages), pages, is_dropped)
             }
             Physical::BYTE_ARRAY => {
                 let leaf =
                     table.places.iter().position(|place| place.column == column).map(|index| &table.leaves[index]);
                 let entries = if table.is_categorical[column] { self.entries(leaf, &pages)?.0 } else { Vec::new() };
-                copy(self.text_writer(column, &pages, &entries)?, pages, is_dropped)
+                copy(self.text_writer(column, &mut pages, &entries)?, pages, is_dropped)
             }
         }
     }

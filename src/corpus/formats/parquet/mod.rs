@@ -5,6 +5,7 @@ mod group;
 mod rewrite;
 mod rows;
 mod schema;
+mod snappy;
 mod source;
 mod writer;
 

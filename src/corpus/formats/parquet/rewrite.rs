@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, Type as Physical, ZstdLevel};
 use parquet::bloom_filter::Sbbf;
-use parquet::column::page::{CompressedPage, PageWriteSpec, PageWriter};
+use parquet::column::page::{CompressedPage, Page, PageWriteSpec, PageWriter};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int64Type};
 use parquet::errors::ParquetError;
@@ -19,6 +19,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::chunk::{Levels, Pages, RowReader};
+use super::snappy::Repacker;
 use crate::corpus::Result;
 use crate::corpus::formats::columns::SegmentColumns;
 use crate::corpus::pipeline::lock;
@@ -44,11 +45,13 @@ pub struct Chunk {
 pub struct ChunkWriter<T: DataType> {
     writer: ColumnWriterImpl<'static, T>,
     written: Arc<Mutex<TrackedWrite<Vec<u8>>>>,
+    /// Whether the sink compresses the pages, unknown to the crate.
+    is_repacked: bool,
 }
 
 impl<T: DataType> ChunkWriter<T> {
     /// For a chunk that takes the place of `old`, whose `pages` have not been read yet.
-    pub fn like(old: &ColumnChunkMetaData, pages: &Pages) -> Self {
+    pub fn like(old: &ColumnChunkMetaData, pages: &mut Pages) -> Self {
         // Room for the old dictionary keeps a column from falling back to plain values, at many times the size.
         let dictionary = pages.dictionary_bytes().map(|bytes| DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT.max(2 * bytes));
         let mut properties = properties_like(old)
@@ -65,16 +68,22 @@ impl<T: DataType> ChunkWriter<T> {
         if let Some(encoding) = old.encodings().filter(suits).find(|encoding| compact.contains(encoding)) {
             properties = properties.set_encoding(encoding);
         }
-        Self::new(old.column_descr_ptr(), properties, 0)
+        let repacker = (old.compression() == Compression::SNAPPY).then(|| Repacker::new(pages.old_pages()));
+        Self::with_sink(old.column_descr_ptr(), properties, PageSink { repacker, ..PageSink::new() })
     }
 
-    /// The data pages of the first `hidden` places are left out.
-    fn new(column: ColumnDescPtr, properties: WriterPropertiesBuilder, hidden: usize) -> Self {
-        let mut written = TrackedWrite::new(Vec::new());
-        std::io::Write::write_all(&mut written, PADDING).expect("a Vec takes any write");
-        let written = Arc::new(Mutex::new(written));
-        let pages = Box::new(PageSink { written: written.clone(), hidden });
-        Self { writer: ColumnWriterImpl::new(column, Arc::new(properties.build()), pages), written }
+    fn new(column: ColumnDescPtr, properties: WriterPropertiesBuilder) -> Self {
+        Self::with_sink(column, properties, PageSink::new())
+    }
+
+    fn with_sink(column: ColumnDescPtr, properties: WriterPropertiesBuilder, sink: PageSink) -> Self {
+        let (written, is_repacked) = (sink.written.clone(), sink.repacker.is_some());
+        let properties = if is_repacked { properties.set_compression(Compression::UNCOMPRESSED) } else { properties };
+        Self {
+            writer: ColumnWriterImpl::new(column, Arc::new(properties.build()), Box::new(sink)),
+            written,
+            is_repacked,
+        }
     }
 
     /// Appends whole rows.
@@ -110,7 +119,10 @@ impl<T: DataType> ChunkWriter<T> {
 
     /// Completes the chunk.
     pub fn finish(self) -> Result<Chunk> {
-        let ColumnCloseResult { metadata, bloom_filter, column_index, offset_index, .. } = self.writer.close()?;
+        let ColumnCloseResult { mut metadata, bloom_filter, column_index, offset_index, .. } = self.writer.close()?;
+        if self.is_repacked {
+            metadata = metadata.into_builder().set_compression(Compression::SNAPPY).build()?;
+        }
         let written = std::mem::replace(&mut *lock(&self.written), TrackedWrite::new(Vec::new())).into_inner()?;
         Ok(Chunk {
             bytes: Bytes::from(written).slice(PADDING.len()..),
@@ -135,7 +147,8 @@ impl ChunkWriter<ByteArrayType> {
             // Each write ends a page, so that none holds both entries and real rows.
             .set_data_page_row_count_limit(1)
             .set_write_batch_size(usize::MAX / 2);
-        let mut writer = Self::new(old.column_descr_ptr(), properties, entries.len());
+        let mut writer =
+            Self::with_sink(old.column_descr_ptr(), properties, PageSink { hidden: entries.len(), ..PageSink::new() });
         writer.write(entries, &vec![old.column_descr().max_def_level(); entries.len()], &vec![0; entries.len()])?;
         Ok(writer)
     }
@@ -160,7 +173,17 @@ fn properties_like(old: &ColumnChunkMetaData) -> WriterPropertiesBuilder {
 
 struct PageSink {
     written: Arc<Mutex<TrackedWrite<Vec<u8>>>>,
+    /// The data pages of this many places at the start are left out.
     hidden: usize,
+    repacker: Option<Repacker>,
+}
+
+impl PageSink {
+    fn new() -> Self {
+        let mut written = TrackedWrite::new(Vec::new());
+        std::io::Write::write_all(&mut written, PADDING).expect("a Vec takes any write");
+        Self { written: Arc::new(Mutex::new(written)), hidden: 0, repacker: None }
+    }
 }
 
 impl PageWriter for PageSink {
@@ -175,7 +198,13 @@ impl PageWriter for PageSink {
                 ..PageWriteSpec::new()
             });
         }
-        SerializedPageWriter::new(&mut written).write_page(page)
+        let mut stored = page.compressed_page().clone();
+        if let (Some(repacker), Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. }) =
+            (&mut self.repacker, &mut stored)
+        {
+            *buf = repacker.pack(buf).map_err(|error| ParquetError::External(error.into()))?.into();
+        }
+        SerializedPageWriter::new(&mut written).write_page(CompressedPage::new(stored, page.uncompressed_size()))
     }
 
     fn close(&mut self) -> Result<(), ParquetError> {
@@ -194,9 +223,9 @@ impl SegmentWriter {
     /// `leaf` is the chunk of the texts, and `columns` are the five.
     pub fn new(leaf: &ColumnChunkMetaData, columns: &[ColumnDescPtr]) -> Self {
         Self {
-            texts: ChunkWriter::new(columns[0].clone(), properties_like(leaf), 0),
-            is_token: ChunkWriter::new(columns[1].clone(), properties_like(leaf), 0),
-            numbers: [2, 3, 4].map(|at| ChunkWriter::new(columns[at].clone(), properties_like(leaf), 0)),
+            texts: ChunkWriter::new(columns[0].clone(), properties_like(leaf)),
+            is_token: ChunkWriter::new(columns[1].clone(), properties_like(leaf)),
+            numbers: [2, 3, 4].map(|at| ChunkWriter::new(columns[at].clone(), properties_like(leaf))),
         }
     }
 
