@@ -6,6 +6,7 @@ import pickle
 import signal
 import stat
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import polars as pl
@@ -312,6 +313,15 @@ def test_two_runs_into_one_folder_both_finish(other, cli):
         assert (first.communicate()[1], first.returncode) == (b"", 0)
     assert (cli.folder / f"{stem}1.txt").read_text() == "first"
     assert len(cli.files("out")) == len({"1.txt", other})
+
+
+def test_runs_that_race_for_small_outputs_both_finish(cli):
+    for index in range(2000):
+        cli.write(f"in/{index}.txt", f"{index}<mask>")
+    with ThreadPoolExecutor() as pool:
+        reports = list(pool.map(lambda _: corpus.scrub(SPLITTER, "in", "out", jobs=2), range(3)))
+    assert ([report.files for report in reports], cli.files("out")) == ([2000] * 3, cli.files("in"))
+    assert corpus.scrub(SPLITTER, "in", "out", resume=True).files == 0
 
 
 def test_a_file_name_that_is_no_text(cli):

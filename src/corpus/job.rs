@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::file::FileRun;
 use super::formats::{Format, Named};
-use super::io::{Drafts, Encoding, Input, Output, Source, Target};
+use super::io::{Drafts, Encoding, Input, Likeness, Output, Source, Target};
 use super::operations::{Operation, Search};
 use super::pipeline::{self, Cores, Flush, Stages, Supply, lock};
 use super::sieve::Sieve;
@@ -16,6 +16,9 @@ use super::{Fault, Fields, Result, Tally, partitions};
 const BACKLOG: usize = 256;
 /// A file with more hits than this, in bytes, waits for its turn to write them.
 const HELD_HITS: usize = 1 << 16;
+
+/// A smaller input is done before a thread could be started for it.
+const SMALL_BYTES: u64 = 1 << 20;
 
 /// What to do to each file.
 pub struct Job<'a> {
@@ -218,8 +221,12 @@ impl Run<'_> {
             }
             _ => named.encoding,
         };
-        let threads = if input.size().is_some_and(|size| size < 1 << 20) { 0 } else { 1 + self.cores.spare() };
-        let mut output = Output::new(target.create(input.permissions(), &job.control.drafts)?, encoding, threads)?;
+        let likeness = Likeness {
+            permissions: input.permissions(),
+            is_small: input.size().is_some_and(|size| size < SMALL_BYTES),
+        };
+        let threads = if likeness.is_small { 0 } else { 1 + self.cores.spare() };
+        let mut output = Output::new(target.create(likeness, &job.control.drafts)?, encoding, threads)?;
         // Else the end of one file and the start of the next could make a token.
         if self.stdout_is_within_line.swap(false, Relaxed) {
             output.write_all(b"\n")?;

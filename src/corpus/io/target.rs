@@ -9,6 +9,7 @@ use std::time::UNIX_EPOCH;
 
 use flate2::Crc;
 
+use super::unnamed;
 use crate::corpus::pipeline::lock;
 use crate::corpus::{Fault, Result};
 
@@ -28,6 +29,15 @@ pub enum Target {
     Path(PathBuf),
     /// Anywhere else: its name, and how to start it.
     Object(Vec<u8>, Create),
+}
+
+/// What an output has in common with its input.
+#[derive(Clone, Copy, Default)]
+pub struct Likeness<'a> {
+    /// A local output is readable by nobody who cannot read a file with these.
+    pub permissions: Option<&'a Permissions>,
+    /// Whether it will be done in a moment, so that nobody would watch it grow.
+    pub is_small: bool,
 }
 
 /// An output that is being written. Dropping it leaves nothing behind.
@@ -65,14 +75,14 @@ impl Target {
         }
     }
 
-    /// Starts the output. A local file is readable by nobody who cannot read an input with these `permissions`.
-    pub fn create<'a>(&self, permissions: Option<&Permissions>, drafts: &'a Drafts) -> Result<Box<dyn Draft + 'a>> {
+    /// Starts the output.
+    pub fn create<'a>(&self, input: Likeness, drafts: &'a Drafts) -> Result<Box<dyn Draft + 'a>> {
         let create = || -> io::Result<Box<dyn Draft + 'a>> {
             match self {
                 Self::Stdout => Ok(Box::new(Direct(io::stdout()))),
                 Self::Object(_, create) => create(),
                 Self::Path(path) => match resolve(path)? {
-                    Some((path, old)) => Ok(Box::new(Partial::new(path, permissions, old, drafts)?)),
+                    Some((path, old)) => Ok(Box::new(Partial::new(path, input, old, drafts)?)),
                     None => Ok(Box::new(Direct(File::options().append(true).open(path)?))),
                 },
             }
@@ -127,7 +137,8 @@ impl<W: Write + Send> Draft for Direct<W> {
 /// A hidden file beside the target. It stays locked, which tells it from one that a killed run left.
 struct Partial<'a> {
     file: File,
-    partial: PathBuf,
+    /// `None` while it has no name at all, and once it has its real one.
+    partial: Option<PathBuf>,
     target: PathBuf,
     size: u64,
     checksum: Crc,
@@ -135,24 +146,22 @@ struct Partial<'a> {
 }
 
 impl<'a> Partial<'a> {
-    fn new(
-        target: PathBuf,
-        input: Option<&Permissions>,
-        old: Option<Permissions>,
-        drafts: &'a Drafts,
-    ) -> io::Result<Self> {
+    fn new(target: PathBuf, input: Likeness, old: Option<Permissions>, drafts: &'a Drafts) -> io::Result<Self> {
         let mut options = File::options();
         options.write(true).create_new(true);
         #[cfg(unix)]
         {
             use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-            options.mode(input.into_iter().chain(&old).fold(0o666, |mode, other| mode & other.mode()));
+            options.mode(input.permissions.into_iter().chain(&old).fold(0o666, |mode, other| mode & other.mode()));
         }
-        #[cfg(not(unix))]
-        let _ = (input, old);
-        // Unique, because another run, or a task that Ray took for lost, may be writing the same output.
-        let partial =
-            target.with_file_name(format!(".{:016x}{PARTIAL}", ahash::RandomState::new().hash_one(std::process::id())));
+        let start = |file, partial, target| Self { file, partial, target, size: 0, checksum: Crc::new(), drafts };
+        if input.is_small
+            && old.is_none()
+            && let Some(file) = target.parent().and_then(|folder| unnamed::create(folder, &options))
+        {
+            return Ok(start(file, None, target));
+        }
+        let partial = partial_beside(&target);
         let file = options.open(&partial).or_else(|error| match target.parent() {
             Some(folder) if error.kind() == ErrorKind::NotFound => {
                 fs::create_dir_all(folder).and_then(|()| options.open(&partial))
@@ -161,9 +170,32 @@ impl<'a> Partial<'a> {
         })?;
         // Where files cannot be locked, nobody else can lock this one to remove it either.
         let _ = file.lock();
-        let draft = Self { file, partial, target, size: 0, checksum: Crc::new(), drafts };
-        drafts.add(&draft.partial).map(|()| draft)
+        let (added, draft) = (drafts.add(&partial), start(file, Some(partial), target));
+        added.map(|()| draft)
     }
+
+    fn rename(&mut self) -> io::Result<()> {
+        let partial = match &self.partial {
+            Some(partial) => partial,
+            None if unnamed::name(&self.file, &self.target).is_ok() => return Ok(()),
+            // Another run has made the target meanwhile, and only a rename can replace it.
+            None => {
+                let partial = self.partial.insert(partial_beside(&self.target));
+                let _ = self.file.lock();
+                self.drafts.add(partial).and_then(|()| unnamed::name(&self.file, partial))?;
+                partial
+            }
+        };
+        fs::rename(partial, &self.target)?;
+        lock(&self.drafts.0).0.remove(partial);
+        self.partial = None;
+        Ok(())
+    }
+}
+
+/// Unique, because another run, or a task that Ray took for lost, may be writing the same output.
+fn partial_beside(target: &Path) -> PathBuf {
+    target.with_file_name(format!(".{:016x}{PARTIAL}", ahash::RandomState::new().hash_one(std::process::id())))
 }
 
 impl Write for Partial<'_> {
@@ -182,23 +214,22 @@ impl Write for Partial<'_> {
 }
 
 impl Draft for Partial<'_> {
-    fn commit(self: Box<Self>) -> io::Result<Option<String>> {
+    fn commit(mut self: Box<Self>) -> io::Result<Option<String>> {
         let stamp = if self.size < SYNCED_BYTES {
             content_stamp(&self.checksum)
         } else {
             self.file.sync_data()?;
             time_stamp(&self.file.metadata()?)?
         };
-        fs::rename(&self.partial, &self.target)?;
-        lock(&self.drafts.0).0.remove(&self.partial);
-        Ok(Some(stamp))
+        self.rename().map(|()| Some(stamp))
     }
 }
 
 impl Drop for Partial<'_> {
     fn drop(&mut self) {
-        if lock(&self.drafts.0).0.remove(&self.partial) {
-            let _ = fs::remove_file(&self.partial);
+        if let Some(partial) = &self.partial {
+            lock(&self.drafts.0).0.remove(partial);
+            let _ = fs::remove_file(partial);
         }
     }
 }

@@ -9,7 +9,7 @@ use pyo3::types::PyString;
 
 use super::{places, raise, to_json};
 use crate::corpus::formats::{FORMATS, Format, Named};
-use crate::corpus::io::{BLOCK_BYTES, Output, Target};
+use crate::corpus::io::{BLOCK_BYTES, Likeness, Output, Target};
 use crate::corpus::operations::{DropRecords, Operation, Scan, Scrub, Show, Split};
 use crate::corpus::{self, Control, Failure, Fields, Finished, Tally, Task};
 use crate::guard::Edit;
@@ -131,7 +131,7 @@ impl Job {
 fn run(job: &corpus::Job, tasks: &[Task], hits: Option<&Target>) -> Result<Tally, Failure> {
     let Some(target) = hits else { return job.run(tasks, None) };
     let failure = |fault| Failure { index: None, fault };
-    let draft = target.create(None, &job.control.drafts).map_err(failure)?;
+    let draft = target.create(Likeness::default(), &job.control.drafts).map_err(failure)?;
     let mut output = Output::new(draft, Named::of(target.name()).encoding, 1).map_err(failure)?;
     let tally = job.run(tasks, Some(&mut output))?;
     output.finish().map(|_| tally).map_err(failure)

@@ -14,7 +14,7 @@ use pyo3::types::{PyBytes, PyString};
 pub use text_file::TextFile;
 
 use crate::corpus::formats::{self, FORMATS, Named};
-use crate::corpus::io::{Drafts, Output, packing_of};
+use crate::corpus::io::{Drafts, Likeness, Output, packing_of};
 use crate::corpus::terminal::{Layout, write_printable};
 use crate::corpus::{self, Fault, Fields, Tally};
 
@@ -94,7 +94,8 @@ pub fn check_fields_met(fields: Vec<String>, met: u64, seen: Vec<String>) -> PyR
 pub fn write_file(target: &Bound<PyAny>, chunks: &Bound<PyAny>, like: Option<PathBuf>) -> PyResult<()> {
     let (target, drafts, raise) = (places::target(target)?, Drafts::default(), |fault| raise(None, fault));
     let permissions = like.and_then(|path| path.metadata().ok()).map(|status| status.permissions());
-    let draft = target.create(permissions.as_ref(), &drafts).map_err(raise)?;
+    let draft =
+        target.create(Likeness { permissions: permissions.as_ref(), is_small: false }, &drafts).map_err(raise)?;
     let mut output = Output::new(draft, Named::of(target.name()).encoding, 0).map_err(raise)?;
     for chunk in chunks.try_iter()? {
         io::Write::write_all(&mut output, chunk?.cast::<PyBytes>()?.as_bytes()).map_err(|error| raise(error.into()))?;
