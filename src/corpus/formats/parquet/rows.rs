@@ -14,7 +14,7 @@ use crate::corpus::{Fault, Result};
 
 /// A batch has about this many bytes, and since a dictionary hides its size at most this many rows.
 const BATCH_BYTES: i64 = 4 << 20;
-const MAX_BATCH_ROWS: i64 = 256;
+const MAX_BATCH_ROWS: i64 = 64;
 
 /// The file's rows in batches.
 pub fn reader(file: ParquetFile) -> Result<ParquetRecordBatchReader> {
