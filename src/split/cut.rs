@@ -47,6 +47,12 @@ impl Splitter {
         with.chars().any(|trace| !without.contains(trace) && patterns.iter().all(|p| !p.text.contains(trace)))
     }
 
+    /// Whether the characters at `at` are so foreign to the map that no token can reach across, normalized or not.
+    pub fn is_walled(&self, text: &[u8], at: usize) -> bool {
+        let windows = self.map.normalizer.as_ref().and_then(|normalizer| normalizer.windows(&self.map));
+        windows.is_some_and(|windows| windows.is_walled(text, at))
+    }
+
     fn cut_in<U: Unit>(&self, text: &[U], range: Range<usize>) -> Option<usize> {
         let first_allows = |&at: &usize| self.first.as_ref().is_none_or(|first| first.allows_cut(text, at));
         let mut places = range.clone().take(ATTEMPTS).filter(|&at| char_start(text, at) == at).filter(first_allows);
@@ -54,18 +60,20 @@ impl Splitter {
         let Some(normalizer) = &self.map.normalizer else {
             return places.find(|&at| second.allows_cut(text, at));
         };
-        if let Some(nfc) = normalizer.nfc() {
-            // A token of the first pass would end the piece, and so change how the text near it normalizes.
-            let is_one_piece = |window: Range<usize>| {
-                self.first.as_ref().is_none_or(|first| {
-                    let reach = first.searcher.max_len();
-                    let text = &text[..text.len().min(window.end + reach)];
-                    first.searcher.first(text, window.start.saturating_sub(reach)).is_none()
-                })
-            };
-            if let Some(at) = places.find(|&at| nfc.cut_context(second, text, at).is_some_and(is_one_piece)) {
-                return Some(at);
-            }
+        let context = |at: usize| match normalizer.nfc() {
+            Some(nfc) => nfc.cut_context(second, text, at),
+            None => normalizer.windows(&self.map)?.cut_context(text, at),
+        };
+        // A token of the first pass would end the piece, and so change how the text near it normalizes.
+        let is_one_piece = |window: Range<usize>| {
+            self.first.as_ref().is_none_or(|first| {
+                let reach = first.searcher.max_len();
+                let text = &text[..text.len().min(window.end + reach)];
+                first.searcher.first(text, window.start.saturating_sub(reach)).is_none()
+            })
+        };
+        if let Some(at) = places.find(|&at| context(at).is_some_and(is_one_piece)) {
+            return Some(at);
         }
         // Any normalizer starts afresh at a token of the first pass.
         let first = self.first.as_ref()?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use unicode_normalization_alignments::char::compose;
 
 use super::pass::Rules;
-use super::{Span, Splitter, Unstripped};
+use super::{Span, SpanList, Splitter, Unstripped};
 use crate::error::Result;
 use crate::search::{Pattern, Searcher};
 use crate::text::{Unit, first_char, last_char, skip_whitespace, skip_whitespace_back};
@@ -63,9 +63,9 @@ impl LooseSearch {
     }
 
     /// For each way to cut `text` into pieces, the own characters of the tokens in them.
-    pub fn find<U: Unit>(&self, text: &[U]) -> impl Iterator<Item = Result<Vec<Span>>> {
+    pub fn find<U: Unit>(&self, text: &[U]) -> impl Iterator<Item = Result<SpanList>> {
         self.splitters.iter().map(|splitter| {
-            let mut found: Vec<Span> = Vec::new();
+            let mut found = SpanList::new();
             let mut sink = Unstripped(|span: Span| {
                 let token = &splitter.tokens()[span.token as usize];
                 let start = found.last().map_or(span.start, |last| last.end.max(span.start));

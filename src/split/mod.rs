@@ -6,10 +6,12 @@ mod loose;
 mod nfc;
 mod normalizer;
 mod pass;
+mod reach;
 mod rows;
 mod sink;
 mod step;
 mod stream;
+mod window;
 
 use std::sync::Arc;
 
@@ -152,8 +154,8 @@ impl Splitter {
             }
             (first, Some(second)) => (first, second),
         };
-        let normalizer = self.map.normalizer.as_ref();
-        let mut pieces = Pieces { rules: second, normalizer, pass: &mut progress.second, text, sink, result: Ok(()) };
+        let mut pieces =
+            Pieces { rules: second, map: &self.map, pass: &mut progress.second, text, sink, result: Ok(()) };
         loop {
             seen += STEP;
             let is_last = seen >= text.len();
@@ -174,7 +176,7 @@ impl Splitter {
 /// Takes the tokens of the first pass, and runs the second on the pieces between them.
 struct Pieces<'a, U, S> {
     rules: &'a Rules,
-    normalizer: Option<&'a Normalizer>,
+    map: &'a Map,
     pass: &'a mut Pass,
     text: &'a [U],
     sink: &'a mut S,
@@ -184,12 +186,13 @@ struct Pieces<'a, U, S> {
 impl<U: Unit, S: Sink> Pieces<'_, U, S> {
     fn advance(&mut self, until: usize, end: End) {
         let text = &self.text[..until];
-        match self.normalizer {
+        match &self.map.normalizer {
             None => self.pass.advance(self.rules, text, end, self.sink),
-            Some(normalizer) => match normalizer.advance(self.rules, text, self.pass.settled, end, self.sink) {
-                Ok(settled) => *self.pass = Pass::at(settled),
-                Err(error) => self.result = Err(error),
-            },
+            Some(normalizer) => {
+                if let Err(error) = normalizer.advance(self.map, self.rules, text, self.pass, end, self.sink) {
+                    self.result = Err(error);
+                }
+            }
         }
     }
 }

@@ -22,8 +22,6 @@ const UNSTABLE: RangeInclusive<char> = '\u{300}'..='\u{2FA1D}';
 const HANGUL: RangeInclusive<char> = '\u{1100}'..='\u{11FF}';
 /// A longer cluster, in units, gets no shortcut.
 const MAX_CLUSTER: usize = 128;
-/// How many places from the end of a stream's text are tried for a cut.
-const ATTEMPTS: usize = 256;
 const BLOCK: usize = 128;
 
 pub struct Nfc {
@@ -81,11 +79,6 @@ impl Nfc {
         true
     }
 
-    /// The last safe cut near the end of a piece that may go on, or 0.
-    pub fn last_cut<U: Unit>(&self, rules: &Rules, piece: &[U]) -> usize {
-        (1..piece.len()).rev().take(ATTEMPTS).find(|&at| self.cut_context(rules, piece, at).is_some()).unwrap_or(0)
-    }
-
     /// If a cut at `at` is safe whatever follows `piece`, the range that shows it.
     pub fn cut_context<U: Unit>(&self, rules: &Rules, piece: &[U], at: usize) -> Option<Range<usize>> {
         if !starts_cluster(piece, at) {
@@ -108,7 +101,8 @@ impl Nfc {
     }
 }
 
-fn is_stable(c: char) -> bool {
+/// Whether `c` is never reordered, and never composed with what stands before it.
+pub fn is_stable(c: char) -> bool {
     !UNSTABLE.contains(&c) || (canonical_combining_class(c) == 0 && is_nfc_quick(once(c)) == IsNormalized::Yes)
 }
 

@@ -1,24 +1,37 @@
 //! The second pass under a normalizer, which is the `tokenizers` crate's own.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ops::Range;
 
+use once_cell::race::OnceBox;
+use smallvec::SmallVec;
 use tokenizers::NormalizedString;
 use tokenizers::normalizer::Range::Normalized;
 
+use super::Map;
 use super::nfc::Nfc;
 use super::pass::{Pass, Rules};
 use super::sink::{Sink, Span};
-use super::step::Step;
+use super::step::{Edges, Step, contain};
+use super::window::{Image, Tables, Windows};
 use crate::error::{Error, Result};
 use crate::search::Pattern;
 use crate::stop;
-use crate::text::{End, Unit, chars};
+use crate::text::{End, Unit, chars, first_char};
 use crate::token::{Token, check_length};
 use crate::vector::Level;
+
+/// How many places from the end of a stream's text are tried for a cut.
+const ATTEMPTS: usize = 256;
+/// A call of the normalizer costs about as much as normalizing this many units.
+const CALL_COST: usize = 32;
+/// Windows grow to this many units where they crowd.
+const MAX_GROWTH: usize = 4096;
 
 pub struct Normalizer {
     steps: Vec<Step>,
     nfc: Option<Nfc>,
+    /// Built on first use, with no lock that a fork could inherit.
+    tables: OnceBox<Option<Tables>>,
 }
 
 impl Normalizer {
@@ -26,12 +39,12 @@ impl Normalizer {
     pub fn from_json(json: &str) -> Result<Option<Self>> {
         let steps = contain(|| Step::list(serde_json::from_str(json)?))
             .map_err(|cause| Error::TokenMap(format!("the normalizer is not one that tokenizers knows: {cause}")))?;
-        Ok((!steps.is_empty()).then_some(Self { steps, nfc: None }))
+        Ok((!steps.is_empty()).then_some(Self { steps, nfc: None, tables: OnceBox::new() }))
     }
 
     /// What a token looks like in normalized text.
     pub fn pattern(&self, content: &str) -> Result<Box<str>> {
-        let normalized = self.normalize(content)?;
+        let normalized = self.normalize(content, Edges { start: true, end: true })?;
         check_length(normalized.get())?;
         Ok(normalized.get().into())
     }
@@ -47,35 +60,98 @@ impl Normalizer {
         self.nfc.as_ref()
     }
 
-    /// Reports what is decided of the piece `text[start..]`, and returns where the rest starts.
-    pub fn advance<U: Unit>(
-        &self,
-        rules: &Rules,
-        text: &[U],
-        start: usize,
-        end: End,
-        sink: &mut impl Sink,
-    ) -> Result<usize> {
-        let until = match (end, &self.nfc) {
-            (End::Closed, _) => text.len(),
-            (End::Open, Some(nfc)) => start + nfc.last_cut(rules, &text[start..]),
-            (End::Open, None) => start,
-        };
-        let piece = &text[start..until];
-        if piece.is_empty() || self.nfc.as_ref().is_some_and(|nfc| nfc.is_irrelevant(piece)) {
-            Pass::at(start).advance(rules, &text[..until], End::Closed, sink);
-        } else {
-            self.split(rules, piece, start, sink)?;
-        }
-        Ok(until)
+    /// The general shortcut, if this normalizer allows it. `map` is the one that it belongs to.
+    #[inline]
+    pub fn windows(&self, map: &Map) -> Option<Windows<'_>> {
+        let build = || Box::new(Tables::new(&self.steps, map.searchers[1].patterns(), &map.tokens, map.level));
+        Some(Windows { tables: self.tables.get_or_init(build).as_ref()?, steps: &self.steps })
     }
 
-    fn split<U: Unit>(&self, rules: &Rules, piece: &[U], offset: usize, sink: &mut impl Sink) -> Result<()> {
+    /// Reports what is decided of the piece that `pass` is in, and moves `pass` to the rest.
+    pub fn advance<U: Unit>(
+        &self,
+        map: &Map,
+        rules: &Rules,
+        text: &[U],
+        pass: &mut Pass,
+        end: End,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
+        let start = pass.settled;
+        let until = if end == End::Closed { text.len() } else { start + self.last_cut(map, rules, &text[start..]) };
+        if start == until {
+            return Ok(());
+        }
+        let (piece, edges) = (&text[start..until], Edges { start: !pass.is_past_cut, end: end == End::Closed });
+        if self.nfc.as_ref().is_some_and(|nfc| nfc.is_irrelevant(piece)) {
+            Pass::at(start).advance(rules, &text[..until], End::Closed, sink);
+        } else if let Some(windows) = self.windows(map) {
+            self.split_windows(windows, rules, piece, start, edges, sink)?;
+        } else {
+            self.split(rules, piece, start, edges, sink)?;
+        }
+        *pass = Pass::at(until);
+        pass.is_past_cut = end == End::Open;
+        Ok(())
+    }
+
+    /// The last safe cut near the end of a piece that may go on, or 0.
+    fn last_cut<U: Unit>(&self, map: &Map, rules: &Rules, piece: &[U]) -> usize {
+        let mut places = (1..piece.len()).rev().take(ATTEMPTS);
+        let cut = match &self.nfc {
+            Some(nfc) => places.find(|&at| nfc.cut_context(rules, piece, at).is_some()),
+            None => self.windows(map).and_then(|windows| places.find(|&at| windows.is_cut(piece, at, End::Open))),
+        };
+        cut.unwrap_or(0)
+    }
+
+    /// As [`Self::split`], but normalizes only where a token may be.
+    fn split_windows<U: Unit>(
+        &self,
+        windows: Windows,
+        rules: &Rules,
+        piece: &[U],
+        offset: usize,
+        edges: Edges,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
+        let (mut done, mut growth) = (0, 0);
+        while !sink.is_full()
+            && let Some(anchor) = windows.next_anchor(piece, done, edges)
+        {
+            let Range { start, end } =
+                windows.around(piece, done, anchor, if anchor - done < CALL_COST { growth } else { 0 });
+            let edges = Edges { start: edges.start && start == 0, end: edges.end && end == piece.len() };
+            let (window, offset, mut image) = (&piece[start..end], offset + start, Image::default());
+            if window.len() <= MAX_GROWTH && windows.look_up(window, edges, &mut image) {
+                let locate = |range: Range<usize>| {
+                    let [first, last] = [range.start, range.end - 1].map(|at| image.sources[at] as usize);
+                    Some(offset + first..offset + last + first_char(&window[last..])?.1)
+                };
+                Found::search(rules, &image.text).report(locate, offset, sink);
+                growth = 0;
+            } else {
+                self.split(rules, window, offset, edges, sink)?;
+                growth = MAX_GROWTH.min(2 * window.len());
+            }
+            done = end;
+        }
+        Ok(())
+    }
+
+    /// Normalizes all of `piece`, which stands at `offset` in the text, and reports its tokens.
+    fn split<U: Unit>(
+        &self,
+        rules: &Rules,
+        piece: &[U],
+        offset: usize,
+        edges: Edges,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
         stop::checkpoint();
         let original: String = chars(piece).map(|(_, c)| c).collect();
-        let normalized = self.normalize(&original)?;
-        let mut found = Found(Vec::new());
-        Pass::at(0).advance(rules, normalized.get().as_bytes(), End::Closed, &mut found);
+        let normalized = self.normalize(&original, edges)?;
+        let found = Found::search(rules, normalized.get().as_bytes());
         if found.0.is_empty() {
             return Ok(());
         }
@@ -89,9 +165,32 @@ impl Normalizer {
             let bytes = normalized.convert_offsets(Normalized(range))?;
             Some(*positions.get(bytes.start)?..*positions.get(bytes.end)?)
         };
-        let mut floor = offset;
-        for (span, raw) in found.0 {
-            let (Some(whole), Some(raw)) = (locate(span.start..span.end), locate(raw)) else { continue };
+        found.report(locate, offset, sink);
+        Ok(())
+    }
+
+    fn normalize(&self, text: &str, edges: Edges) -> Result<NormalizedString> {
+        let mut normalized = NormalizedString::from(text);
+        contain(|| self.steps.iter().try_for_each(|step| step.apply(&mut normalized, edges)))
+            .map_err(|cause| Error::TokenMap(format!("the normalizer is broken: {cause}")))?;
+        Ok(normalized)
+    }
+}
+
+/// Each span, with the range of its match.
+struct Found(SmallVec<[(Span, Range<usize>); 2]>);
+
+impl Found {
+    fn search(rules: &Rules, normalized: &[u8]) -> Self {
+        let mut found = Self(SmallVec::new());
+        Pass::at(0).advance(rules, normalized, End::Closed, &mut found);
+        found
+    }
+
+    /// Gives `sink` the spans, at the places from `floor` on that `locate` finds for them in the text.
+    fn report(&self, locate: impl Fn(Range<usize>) -> Option<Range<usize>>, mut floor: usize, sink: &mut impl Sink) {
+        for (span, raw) in &self.0 {
+            let (Some(whole), Some(raw)) = (locate(span.start..span.end), locate(raw.clone())) else { continue };
             // One character may normalize to parts of two tokens. The first of them keeps it.
             let start = whole.start.max(floor);
             if start < whole.end {
@@ -100,19 +199,8 @@ impl Normalizer {
                 floor = whole.end;
             }
         }
-        Ok(())
-    }
-
-    fn normalize(&self, text: &str) -> Result<NormalizedString> {
-        let mut normalized = NormalizedString::from(text);
-        contain(|| self.steps.iter().try_for_each(|step| step.apply(&mut normalized)))
-            .map_err(|cause| Error::TokenMap(format!("the normalizer is broken: {cause}")))?;
-        Ok(normalized)
     }
 }
-
-/// Each span, with the range of its match.
-struct Found(Vec<(Span, std::ops::Range<usize>)>);
 
 impl Sink for Found {
     fn token(&mut self, span: Span, raw_start: usize) {
@@ -123,13 +211,5 @@ impl Sink for Found {
         if let Some((last, _)) = self.0.last_mut() {
             last.end = end;
         }
-    }
-}
-
-/// `tokenizers` panics on some bad definitions, such as a damaged character map.
-fn contain<T, E: ToString>(call: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    match catch_unwind(AssertUnwindSafe(call)) {
-        Ok(result) => result.map_err(|error| error.to_string()),
-        Err(panic) => Err(panic.downcast::<String>().map_or_else(|_| "its data is damaged".into(), |text| *text)),
     }
 }

@@ -80,12 +80,14 @@ pub struct Pass {
     run_end: usize,
     /// Whether the last token takes that run, up to the next token.
     is_stripping: bool,
+    /// Whether a normalizer has taken the start of the piece already, up to a safe cut.
+    pub is_past_cut: bool,
 }
 
 impl Pass {
     #[inline(always)]
     pub fn at(piece: usize) -> Self {
-        Self { piece, cursor: piece, settled: piece, run_end: piece, is_stripping: false }
+        Self { piece, cursor: piece, settled: piece, run_end: piece, is_stripping: false, is_past_cut: false }
     }
 
     /// Follows the text as its first `units` are dropped.

@@ -90,7 +90,7 @@ fn check_undecided(units: usize) -> Result<()> {
     if units > MAX_UNDECIDED {
         return Err(Error::Input(
             "the stream would hold more than its limit of 64 MiB of undecided text: whitespace that a token may \
-             still strip, or one piece that the normalizer must see whole"
+             still strip, or a stretch that the normalizer must see whole"
                 .into(),
         ));
     }

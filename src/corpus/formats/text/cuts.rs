@@ -45,7 +45,11 @@ impl<'a> Cuts<'a> {
             return line_start.filter(|_| !self.spans_lines);
         }
         let anywhere = (from.max(1)..whole_chars(text).len()).rev().filter(|&at| char_start(text, at) == at);
-        line_start.into_iter().chain(anywhere).find(|&at| self.is_safe(text[at - 1], text.get(at).copied()))
+        let is_walled = |at| self.occurrences.normalizes() && self.occurrences.splitter().is_walled(text, at);
+        line_start
+            .into_iter()
+            .chain(anywhere)
+            .find(|&at| self.is_safe(text[at - 1], text.get(at).copied()) || is_walled(at))
     }
 
     fn is_safe(&self, left: u8, right: Option<u8>) -> bool {
