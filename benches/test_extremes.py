@@ -126,6 +126,48 @@ def test_nfc(race, contender, case):
     )
 
 
+def replacing(kind, pattern, content):
+    return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
+
+
+NORMALIZERS = {
+    "llama-2": [{"type": "Prepend", "prepend": "▁"}, replacing("String", " ", "▁")],
+    "clip": [{"type": "NFC"}, replacing("Regex", r"\s+", " "), {"type": "Lowercase"}],
+    "bert": [{"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "lowercase": True}],
+}
+
+
+def normalizing(words, name):
+    normalizer = {"type": "Sequence", "normalizers": NORMALIZERS[name]}
+    return Splitter([Token(word, normalized=True) for word in words], normalizer=normalizer)
+
+
+@contenders("re")
+@pytest.mark.parametrize("call", ["split", "scrub"])
+@pytest.mark.parametrize("case", ["prose", "japanese", "html"])
+@pytest.mark.parametrize("name", NORMALIZERS)
+def test_normalizers(race, contender, name, case, call):
+    """`re` ignores the normalizer, so its answers may differ."""
+    workload = generated(case)
+    splitter, regex = normalizing(workload.words, name), workload.regex
+    ours = {"split": splitter.split, "scrub": partial(splitter.scrub, force=True)}
+    run = (ours if contender == "toksplit" else {"split": regex.split, "scrub": partial(regex.sub, "")})[call]
+    found = race(lambda rows: list(map(run, rows)), workload.rows, target=1.5, size=len(workload.data))
+    assert len(found) == len(workload.rows())
+
+
+@pytest.mark.parametrize("command", ["split", "scan"])
+@pytest.mark.parametrize("name", NORMALIZERS)
+def test_normalizer_memory(note, peak_memory, name, command, tmp_path):
+    """On 100 MB of Chinese with no line break."""
+    content = {"added_tokens": [{"content": "<s>", "normalized": True}]}
+    content["normalizer"] = normalizing(["<s>"], name).normalizer
+    (tmp_path / "map.json").write_text(json.dumps(content))
+    (tmp_path / "text.txt").write_bytes("天地玄黄，宇宙洪荒。".encode() * 3_400_000)
+    line = [sys.executable, "-m", "toksplit", command, "map.json", "text.txt"]
+    assert note(peak_memory(*line, cwd=tmp_path), "MiB") < 256
+
+
 CODES = [f"<|visual token {code:06}|>" for code in range(131_000)]
 
 

@@ -5,11 +5,13 @@ import random
 import struct
 import sys
 from base64 import b64encode
+from functools import partial
 
 import pytest
 from support import described, streamed
 from test_rules import BERT, LLAMA, NFC, later
-from toksplit import Splitter, Token
+from toksplit import Splitter, Token, corpus
+from toksplit.corpus import _run
 
 
 def replace(kind, pattern, content):
@@ -35,25 +37,37 @@ def precompiled(table):
     return {"type": "Precompiled", "precompiled_charsmap": b64encode(data).decode()}
 
 
-def with_and_without_windows(tokens, normalizer):
+def with_and_without_windows(tokens, normalizer, follows_v1=False):
     """A regex that looks around has no shortcut, and this one never matches."""
     whole = sequence(normalizer, replace("Regex", "(?!)", ""))
-    return Splitter(tokens, normalizer=normalizer), Splitter(tokens, normalizer=whole)
+    return [Splitter._build(tokens, each, {}, follows_v1) for each in (normalizer, whole)]
 
 
-TABLE = {"\x1b": "", "＜": "<", "\r": " ", "\n": " ", "ﬁ": "fi", "e\u0301": "é", "b\u0301": "<", "\u0600": "a", "¨": " \u0308"}
+TABLE = {
+    "\x1b": "",
+    "＜": "<",
+    "\r": " ",
+    "\n": " ",
+    "ﬁ": "fi",
+    "e\u0301": "é",
+    "b\u0301": "<",
+    "\u0600": "a",
+    "¨": " \u0308",
+}
 STEPS = [
     *({"type": name} for name in ("NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel")),
     BERT,
     BERT | {"clean_text": False, "strip_accents": False},
     precompiled(TABLE),
     precompiled({"a": "bb", "\u0301": "", "B": "", "\r": "<"}),
-    *({"type": "Strip", "strip_left": left, "strip_right": right} for left, right in [(1 > 0, False), (False, True), (True, True)]),
+    *({"type": "Strip", "strip_left": sides != "r", "strip_right": sides != "l"} for sides in ("l", "r", "both")),
     *({"type": "Prepend", "prepend": text} for text in ("▁", " ", "<a", "\u0301")),
-    *(replace("String", *pair) for pair in [(" ", "▁"), ("a", ""), ("é", "<"), ("B", "a "), ("ab", "<"), ("aa", "a"), ("< ", "")]),
-    *(replace("Regex", *pair) for pair in [(r"\s+", " "), (" {2,}", "▁"), ("[ab]+", "e"), (r"\n", "a"), ("[^a<]{3,}", "b ")]),
-    *(replace("Regex", *pair) for pair in [(" +", ""), ("a.b", "<"), ("^a", "b"), ("a+?b", "<")]),
-]  # fmt: skip
+    *(replace("String", *pair) for pair in [(" ", "▁"), ("a", ""), ("é", "<"), ("B", "a ")]),
+    *(replace("String", *pair) for pair in [("ab", "<"), ("aa", "a"), ("< ", "")]),
+    *(replace("Regex", *pair) for pair in [(r"\s+", " "), (" {2,}", "▁"), ("[ab]+", "e"), (r"\n", "a"), (" +", "")]),
+    replace("Regex", "[^a<]{3,}", "b "),
+]
+ARBITRARY_STEPS = [replace("Regex", *pair) for pair in [("a.b", "<"), ("^a", "b"), ("a+?b", "<")]]
 ALPHABETS = [
     "ab< ",
     "aB<> \n\r_",
@@ -65,7 +79,7 @@ ALPHABETS = [
 ]
 
 
-def random_case(rng):
+def random_case(rng, steps=STEPS + ARBITRARY_STEPS):
     alphabet = rng.choice(ALPHABETS)
     odds = rng.choice([0, 0.3])
     tokens = [
@@ -76,7 +90,7 @@ def random_case(rng):
         )
         for _ in range(rng.randint(1, 4))
     ]
-    normalizer = sequence(*rng.choices(STEPS, k=rng.randint(1, 4)))
+    normalizer = sequence(*rng.choices(steps, k=rng.randint(1, 4)))
     return tokens, normalizer, [*alphabet, *tokens, *tokens, "xyz", ".", "中文字。", "-" * rng.randrange(70)]
 
 
@@ -85,7 +99,10 @@ def test_sequences_of_every_normalizer(seed, simd):
     rng, found = random.Random(f"{seed} {simd}"), 0
     for _ in range(250):
         tokens, normalizer, pieces = random_case(rng)
-        fast, whole = with_and_without_windows(tokens, normalizer)
+        fast, whole = with_and_without_windows(tokens, normalizer, follows_v1=rng.random() < 0.2)
+        if rng.random() < 0.3:
+            chosen = rng.sample(fast.tokens, rng.randint(1, len(fast.tokens)))
+            fast, whole = fast.select(chosen), whole.select(chosen)
         for _ in range(12):
             text = "".join(rng.choices(pieces, k=rng.randrange(24)))
             context = (text, [(token, token.flags) for token in tokens], normalizer)
@@ -97,8 +114,57 @@ def test_sequences_of_every_normalizer(seed, simd):
             chunks = [damaged[at : at + step] for at in range(0, len(damaged), step)]
             assert streamed(fast, chunks) == described(whole.split(damaged)), (damaged, step, context)
             assert fast.scrub(text, force=True) == whole.scrub(text, force=True), context
+            assert fast.contains(damaged) == whole.contains(damaged), (damaged, context)
             found += len(spans)
     assert found > 3000
+
+
+def test_threads_cut_within_a_piece():
+    rng = random.Random(0)
+    for _ in range(40):
+        tokens, normalizer, pieces = random_case(rng)
+        splitter = Splitter(tokens, normalizer=normalizer)
+        # The threads' shares meet in the middle.
+        middle, padding = "".join(rng.choices(pieces, k=60)), "-" * (1 << 19)
+        text = padding + middle + padding
+        assert splitter.spans(text, threads=2) == splitter.spans(text), (middle, tokens, normalizer)
+
+
+def test_files_in_tiny_blocks(tmp_path, monkeypatch):
+    rng, settings = random.Random(0), _run.Settings
+    for number in range(300):
+        tokens, normalizer, pieces = random_case(rng, STEPS)
+        splitter, whole = with_and_without_windows(tokens, normalizer)
+        text = "z" + "".join(rng.choices([*pieces, "天地玄黄宇宙洪荒"], k=80)).replace("\0", "")
+        source, target = tmp_path / "in.txt", tmp_path / f"{number}.txt"
+        source.write_bytes(text.encode())
+        monkeypatch.setattr(_run, "Settings", partial(settings, block_bytes=rng.randint(1, 40)))
+        corpus.scrub(splitter, source, target, force=True)
+        assert not whole.contains(target.read_bytes()), (text, tokens, normalizer)
+
+
+COMMON = {
+    "llama": LLAMA,
+    "clip": sequence(NFC, replace("Regex", r"\s+", " "), {"type": "Lowercase"}),
+    "sentencepiece": sequence(precompiled(TABLE), replace("Regex", " {2,}", " ")),
+    "bert": BERT,
+}
+
+
+@pytest.mark.parametrize("name", COMMON)
+@pytest.mark.parametrize("unit", ["naïve text ", "天地玄黄。"])
+def test_plain_text_is_not_held(name, unit):
+    stream = Splitter([later("<t>", lstrip=True)], normalizer=COMMON[name]).stream()
+    assert len("".join(stream.feed(unit * 100))) > len(unit) * 100 - 8
+
+
+@pytest.mark.parametrize("name", COMMON)
+def test_a_long_line_is_read_in_blocks(name, tmp_path, monkeypatch):
+    """Each block is searched as a text of its own, so a cut within a token would hide it."""
+    (tmp_path / "in.txt").write_text("天地玄黄宇宙洪荒 <t>" * 300, "utf-8")
+    monkeypatch.setattr(_run, "Settings", partial(_run.Settings, block_bytes=7))
+    splitter = Splitter([later("<t>"), later("< >")], normalizer=COMMON[name])
+    assert corpus.scan(splitter, tmp_path / "in.txt").total == 300
 
 
 def real_map(shared, name):
@@ -115,12 +181,9 @@ def test_every_character_beside_real_tokens(shared, name):
     words = [token for token in fast.tokens if token.flags.normalized][:3]
     for first in range(0, sys.maxunicode + 1, 256):
         word = words[first // 256 % len(words)]
-        # Planes 4 to 13 are empty, and 15 and 16 are private, so they get one place and not all.
-        is_used = first >> 16 in (0, 1) or first >> 12 in (0x2F, 0xE0)
-        form = f"@ {word}# @{word}#{word[0]}@{word[1:]} @{word[1:]} {word[:-1]}@ {word}@" if is_used else ""
         characters = list(map(chr, range(first, first + 256)))
-        text = "".join(form.replace("@", c) for c in characters) + f" {word}".join(characters[:: 1 if ALL else 16])
+        # Ideographs and private or unassigned characters fill the other planes. They get fewer places.
+        is_varied = first >> 16 < 2 or first >> 12 in (0x2F, 0xE0)
+        form = f"@ {word}# @{word}#{word[0]}@{word[1:]} @{word[1:]} {word[:-1]}@ {word}@" if is_varied else f" {word}@"
+        text = "".join(form.replace("@", c) for c in characters)
         assert fast.spans(text) == whole.spans(text), hex(first)
-
-
-ALL = True

@@ -121,7 +121,7 @@ impl Occurrences {
         if head.into_iter().chain([text]).any(|text| self.literal.first(text, 0).is_some()) {
             return Ok(true);
         }
-        for spans in self.normalized_search(text).into_iter().flat_map(|search| search.find(text)) {
+        for spans in self.normalized_search(text, &[]).into_iter().flat_map(|search| search.find(text)) {
             if !spans?.is_empty() {
                 return Ok(true);
             }
@@ -133,7 +133,13 @@ impl Occurrences {
     #[inline]
     pub fn find<U: Unit>(&self, text: &[U], found: &mut SpanList) -> Result<()> {
         self.find_literal(text, found);
-        self.normalized_search(text).map_or(Ok(()), |search| add_normalized(search, text, found))
+        self.find_beside(text, found)
+    }
+
+    /// The second half of [`Self::find`], where `found` holds the literal occurrences already.
+    #[inline]
+    pub fn find_beside<U: Unit>(&self, text: &[U], found: &mut SpanList) -> Result<()> {
+        self.normalized_search(text, found).map_or(Ok(()), |search| add_normalized(search, text, found))
     }
 
     /// Calls `visit` with each row of `text` and its occurrences. The rows lie end to end, and end at `ends`.
@@ -190,8 +196,8 @@ impl Occurrences {
     }
 
     #[inline]
-    fn normalized_search<U: Unit>(&self, text: &[U]) -> Option<&LooseSearch> {
-        self.normalized.as_ref().filter(|search| search.may_add(text))
+    fn normalized_search<U: Unit>(&self, text: &[U], literal: &[Span]) -> Option<&LooseSearch> {
+        self.normalized.as_ref().filter(|search| search.may_add(text, literal))
     }
 
     #[inline]

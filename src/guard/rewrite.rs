@@ -97,11 +97,22 @@ impl<'a, U: Unit> Rewriter<'a, U> {
     fn remove(&mut self, text: &[U], found: &[Span], out: &mut Vec<U>) -> Result<()> {
         let base = out.len();
         splice(text, found, 0, out, |_, out, gap| self.joints.clean(out, base, gap, None))?;
-        // Only a normalizer can see a token in what is left. Each round looks further, so the rounds are few.
-        let mut reach = self.occurrences.max_len();
-        while let Some(left) = self.leftovers(self.is_suspect, &out[base..])? {
+        if !self.is_suspect {
+            return Ok(());
+        }
+        // Only a normalizer can see a token in what is left, unless cleaning a joint has made another.
+        let (mut left, mut reach) = (SpanList::new(), self.occurrences.max_len());
+        let removed: usize = found.iter().map(|span| span.end - span.start).sum();
+        if out.len() - base + removed == text.len() {
+            self.occurrences.find_beside(&out[base..], &mut left)?;
+        } else {
+            self.occurrences.find(&out[base..], &mut left)?;
+        }
+        // Each round looks further, so the rounds are few.
+        while !left.is_empty() {
             reach = reach.saturating_mul(GROWTH).min(text.len());
             splice(&out.split_off(base), &left, 0, out, |_, out, gap| self.joints.clean(out, base, gap, Some(reach)))?;
+            self.occurrences.find(&out[base..], &mut left)?;
         }
         Ok(())
     }

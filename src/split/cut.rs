@@ -43,8 +43,10 @@ impl Splitter {
         let (Ok(with), Ok(without)) = (normalizer.pattern(&format!("a{c}a")), normalizer.pattern("aa")) else {
             return false;
         };
-        let patterns = self.map.searchers[1].patterns();
-        with.chars().any(|trace| !without.contains(trace) && patterns.iter().all(|p| !p.text.contains(trace)))
+        let is_held = |trace: char| self.map.searchers[1].patterns().iter().any(|pattern| pattern.text.contains(trace));
+        // In a run, it may leave other traces than it does alone.
+        let stretches = normalizer.fate(c).is_some_and(|fate| fate.is_elastic && fate.possible.contains(is_held));
+        !stretches && with.chars().any(|trace| !without.contains(trace) && !is_held(trace))
     }
 
     /// Whether the characters at `at` are so foreign to the map that no token can reach across, normalized or not.

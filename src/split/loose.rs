@@ -56,10 +56,14 @@ impl Splitter {
 }
 
 impl LooseSearch {
-    /// Whether `text` could hold a token that a literal search would miss.
-    pub fn may_add<U: Unit>(&self, text: &[U]) -> bool {
-        let nfc = self.splitters[0].map.normalizer.as_ref().and_then(|normalizer| normalizer.nfc());
-        !(self.keeps_tokens && nfc.is_some_and(|nfc| nfc.is_irrelevant(text)))
+    /// Whether `text` could hold a token apart from `literal`, which is what a literal search finds in it.
+    #[inline]
+    pub fn may_add<U: Unit>(&self, text: &[U], literal: &[Span]) -> bool {
+        let map = &self.splitters[0].map;
+        map.normalizer.as_ref().is_some_and(|normalizer| {
+            !(self.keeps_tokens && normalizer.nfc().is_some_and(|nfc| nfc.is_irrelevant(text))
+                || normalizer.windows(map).is_some_and(|windows| windows.is_covered(text, literal)))
+        })
     }
 
     /// For each way to cut `text` into pieces, the own characters of the tokens in them.

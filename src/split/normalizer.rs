@@ -10,13 +10,14 @@ use tokenizers::normalizer::Range::Normalized;
 use super::Map;
 use super::nfc::Nfc;
 use super::pass::{Pass, Rules};
+use super::reach::Fate;
 use super::sink::{Sink, Span};
 use super::step::{Edges, Step, contain};
 use super::window::{Image, Tables, Windows};
 use crate::error::{Error, Result};
 use crate::search::Pattern;
 use crate::stop;
-use crate::text::{End, Unit, chars, first_char};
+use crate::text::{End, Unit, chars};
 use crate::token::{Token, check_length};
 use crate::vector::Level;
 
@@ -47,6 +48,11 @@ impl Normalizer {
         let normalized = self.normalize(content, Edges { start: true, end: true })?;
         check_length(normalized.get())?;
         Ok(normalized.get().into())
+    }
+
+    /// What the steps make of `c`. `None` if one is broken.
+    pub fn fate(&self, c: char) -> Option<Fate> {
+        Fate::of(c.encode_utf8(&mut [0; 4]), &self.steps)
     }
 
     /// Sets up the shortcuts that NFC allows for these patterns.
@@ -115,24 +121,24 @@ impl Normalizer {
         edges: Edges,
         sink: &mut impl Sink,
     ) -> Result<()> {
-        let (mut done, mut growth) = (0, 0);
+        let (mut done, mut growth, mut image) = (0, 0, Image::EMPTY);
         while !sink.is_full()
             && let Some(anchor) = windows.next_anchor(piece, done, edges)
         {
             let Range { start, end } =
                 windows.around(piece, done, anchor, if anchor - done < CALL_COST { growth } else { 0 });
             let edges = Edges { start: edges.start && start == 0, end: edges.end && end == piece.len() };
-            let (window, offset, mut image) = (&piece[start..end], offset + start, Image::default());
-            if window.len() <= MAX_GROWTH && windows.look_up(window, edges, &mut image) {
-                let locate = |range: Range<usize>| {
-                    let [first, last] = [range.start, range.end - 1].map(|at| image.sources[at] as usize);
-                    Some(offset + first..offset + last + first_char(&window[last..])?.1)
-                };
-                Found::search(rules, &image.text).report(locate, offset, sink);
-                growth = 0;
-            } else {
+            let (window, offset) = (&piece[start..end], offset + start);
+            growth = 0;
+            if windows.look_up(window, edges, &mut image).is_none() {
                 self.split(rules, window, offset, edges, sink)?;
                 growth = MAX_GROWTH.min(2 * window.len());
+            } else if let Some(token) = windows.token(&image).filter(|&token| rules.always_reports(token)) {
+                // Most windows are one token and no more, so they need no search.
+                sink.token(Span { start: offset, end: offset + window.len(), token }, offset);
+            } else {
+                let locate = |range| image.source(window, range).map(|range| offset + range.start..offset + range.end);
+                Found::search(rules, image.text()).report(locate, offset, sink);
             }
             done = end;
         }

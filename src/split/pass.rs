@@ -53,7 +53,9 @@ impl Rules {
 
     /// Rules that report every match as it stands. `tokens` is the size of the map.
     pub fn flagless(searcher: Arc<Searcher>, tokens: usize) -> Self {
-        Self { searcher, actions: vec![0; tokens], any: 0, jumps: false }
+        let mut actions = vec![SKIP; tokens];
+        searcher.patterns().iter().for_each(|pattern| actions[pattern.token as usize] = 0);
+        Self { searcher, actions, any: 0, jumps: false }
     }
 
     /// Whether some token calls for one of `actions`.

@@ -14,8 +14,12 @@ use super::case::{Case, Choices};
 use super::model::{self, shifted};
 
 pub const NFC: &str = r#"{"type": "NFC"}"#;
-/// The same as NFC on these texts, but without its shortcuts.
-const SLOW_NFC: &str = r#"{"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Lowercase"}]}"#;
+/// The same as NFC, but with no shortcut, because of a regex that looks around. It never matches.
+const SLOW_NFC: &str = r#"{"type": "Sequence", "normalizers": [
+    {"type": "NFC"}, {"type": "Replace", "pattern": {"Regex": "(?!)"}, "content": ""}
+]}"#;
+/// The same as NFC on these texts, but with the general shortcut alone.
+const WINDOWED_NFC: &str = r#"{"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Lowercase"}]}"#;
 
 /// Runs `$find` on each form that can hold `$text`, and compares its spans, in code points, with `$expected`.
 macro_rules! assert_at_every_width {
@@ -64,10 +68,11 @@ pub fn nfc_shortcuts_change_nothing(data: &[u8]) {
     let mut choices = Choices(data);
     let mut case = Case::new(&mut choices);
     case.tokens.iter_mut().for_each(|token| token.flags.normalized |= choices.one_in(2));
-    let [fast, slow] = [NFC, SLOW_NFC].map(|normalizer| case.splitter(Some(normalizer), Level::available()[0]));
+    let [fast, windowed, slow] =
+        [NFC, WINDOWED_NFC, SLOW_NFC].map(|normalizer| case.splitter(Some(normalizer), Level::available()[0]));
     let expected = in_code_points::<u8>(&case.text, split(&slow, case.text.as_bytes()));
     let shares = 1 + choices.below(30);
-    for splitter in [&fast, &slow] {
+    for splitter in [&fast, &windowed, &slow] {
         assert_at_every_width!(&case.text, expected, (shares, &case), |units| split_apart(splitter, &units, shares));
         assert_streams(&case, splitter, &expected, &mut choices);
     }

@@ -32,7 +32,9 @@ pub const QUIET: u8 = 4;
 pub const WALL: u8 = 8;
 
 const PAGE: usize = 256;
-/// An index of [`Alphabet::quiet`] that is never set.
+/// 1 for each character that is known to be quiet.
+pub type QuietTable = [AtomicU8; 1 << 16];
+/// The index of a [`QuietTable`] that stands for all higher ones, and is never set.
 pub const NEVER_QUIET: u16 = u16::MAX;
 
 /// What is known of a character. Never all zeros.
@@ -62,6 +64,12 @@ impl Traits {
     pub fn image(self) -> Option<char> {
         char::from_u32(self.image)
     }
+
+    /// The same, if it is solid too.
+    #[inline(always)]
+    pub fn simple(self) -> Option<char> {
+        self.image().filter(|_| self.is(SOLID))
+    }
 }
 
 /// The traits of all characters. Threads that race to learn one store the same value, so there is no lock.
@@ -76,10 +84,11 @@ pub struct Alphabet {
     blanks: String,
     /// Whether some step [`Reach::composes`].
     pub composes: bool,
-    ascii: [Traits; 128],
+    /// By code.
+    pub ascii: [Traits; 128],
     pages: Vec<OnceBox<[AtomicU64; PAGE]>>,
-    /// 1 for each character below [`NEVER_QUIET`] that is known to be quiet. Dense, for the search.
-    pub quiet: Box<[AtomicU8; 1 << 16]>,
+    /// For the search, which needs it dense.
+    pub quiet: Box<QuietTable>,
 }
 
 impl Alphabet {

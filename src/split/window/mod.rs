@@ -9,9 +9,10 @@ mod suspects;
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use ahash::AHashMap;
 
 use super::reach::{Fate, Reach};
+use super::sink::Span;
 use super::step::{Edges, Step};
 use crate::search::Pattern;
 use crate::text::{End, Unit, char_start, first_char, last_char};
@@ -21,11 +22,16 @@ use alphabet::{Alphabet, INSIDE, QUIET, SOLID, TAME, Traits, WALL};
 use prefixes::{Prefixes, Verdict};
 use suspects::{BLOCK, Suspects};
 
+/// The most that an [`Image`] holds.
+const IMAGE_BYTES: usize = 128;
+
 /// What the shortcut knows of one normalizer and its patterns. It holds for any of them, with or without their flags.
 pub struct Tables {
     alphabet: Alphabet,
     suspects: Suspects,
     prefixes: Prefixes,
+    /// The token of each pattern that an [`Image`] can hold.
+    tokens: AHashMap<Box<[u8]>, u32>,
     /// What is put before each piece, unless it is elastic.
     lead: Option<String>,
     /// Whether that is quiet.
@@ -58,9 +64,12 @@ impl Tables {
             }
         }
         let strips = count(|reach| matches!(reach, Reach::Edge)) > 0;
+        let keys: Vec<&str> = patterns.iter().map(|pattern| alphabet.anchored(&pattern.text)).collect();
+        let short = patterns.iter().filter(|pattern| pattern.text.len() <= IMAGE_BYTES);
         Some(Self {
-            suspects: Suspects::new(&alphabet, level),
-            prefixes: Prefixes::new(patterns.iter().map(|pattern| alphabet.anchored(&pattern.text))),
+            suspects: Suspects::new(&alphabet, &keys, count(Reach::binds), level),
+            prefixes: Prefixes::new(&keys),
+            tokens: short.map(|pattern| (pattern.text.as_bytes().into(), pattern.token)).collect(),
             needs_thick_walls: alphabet.composes || strips || tokens.iter().any(|token| token.flags.single_word),
             spoilt: count(Reach::binds),
             alphabet,
@@ -72,22 +81,36 @@ impl Tables {
     }
 }
 
-/// A window as it is normalized.
-#[derive(Default)]
+/// A short window as it is normalized.
 pub struct Image {
-    /// UTF-8.
-    pub text: SmallVec<[u8; 64]>,
-    /// For each byte of that, where in the window its character comes from.
-    pub sources: SmallVec<[u32; 64]>,
+    len: usize,
+    bytes: [u8; IMAGE_BYTES],
+    /// For each byte, where in the window its character comes from.
+    sources: [u16; IMAGE_BYTES],
 }
 
 impl Image {
+    /// Of no text.
+    pub const EMPTY: Self = Self { len: 0, bytes: [0; IMAGE_BYTES], sources: [0; IMAGE_BYTES] };
+
+    /// In UTF-8.
+    #[inline]
+    pub fn text(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
+    /// The part of `window` that a range of the text comes from. It is not empty.
+    pub fn source<U: Unit>(&self, window: &[U], range: Range<usize>) -> Option<Range<usize>> {
+        let [first, last] = [range.start, range.end - 1].map(|at| usize::from(self.sources[at]));
+        Some(first..last + first_char(&window[last..])?.1)
+    }
+
+    /// Writes `c` at `at`, and gives its end. `None` if there is no room.
     #[inline(always)]
-    fn push(&mut self, c: char, source: usize) {
-        for &byte in c.encode_utf8(&mut [0; 4]).as_bytes() {
-            self.text.push(byte);
-            self.sources.push(source as u32);
-        }
+    fn put(&mut self, at: usize, c: char, source: usize) -> Option<usize> {
+        let len = c.encode_utf8(self.bytes[at..].first_chunk_mut::<4>()?).len();
+        *self.sources[at..].first_chunk_mut()? = [source as u16; 4];
+        Some(at + len)
     }
 }
 
@@ -101,27 +124,14 @@ pub struct Windows<'a> {
 }
 
 impl Windows<'_> {
-    /// The first character from `from` on that may be the anchor of a match. `from` is 0 or a cut.
+    /// The first character from `from` on that may be the anchor of a match. A match that it
+    /// passes over is spoilt by a character that it finds later, within the same window.
     #[inline]
-    pub fn next_anchor<U: Unit>(self, text: &[U], mut from: usize, edges: Edges) -> Option<usize> {
+    pub fn next_anchor<U: Unit>(self, text: &[U], from: usize, edges: Edges) -> Option<usize> {
         if from == 0 && edges.start && !self.tables.is_lead_quiet {
             return (!text.is_empty()).then_some(0);
         }
-        while let Some((block, mut mask)) = self.tables.suspects.next(&self.tables.alphabet, text, from) {
-            while mask != 0 {
-                let at = block + mask.trailing_zeros() as usize;
-                mask &= mask - 1;
-                if at >= from {
-                    let (traits, len) = self.first(&text[at..])?;
-                    if !traits.is(QUIET) && self.may_match(&text[at..]) {
-                        return Some(at);
-                    }
-                    from = at + len;
-                }
-            }
-            from = from.max(block + BLOCK);
-        }
-        None
+        self.search(text, from, |_, _| false)
     }
 
     /// From the last cut in `floor..=anchor` to the first that lies more than `least` units after `anchor`.
@@ -142,21 +152,38 @@ impl Windows<'_> {
         start.max(floor)..end
     }
 
-    /// Fills `image` for a short window from the tables, which is far quicker than the normalizer. False if they do not tell it.
+    /// Fills `image` from the tables, which is far quicker than the normalizer. `None` if they do not tell it.
     #[inline]
-    pub fn look_up<U: Unit>(self, window: &[U], edges: Edges, image: &mut Image) -> bool {
-        if edges.start {
-            let Some(lead) = &self.tables.lead else { return false };
-            lead.chars().for_each(|c| image.push(c, 0));
-        }
+    pub fn look_up<U: Unit>(self, window: &[U], edges: Edges, image: &mut Image) -> Option<()> {
+        let lead = if edges.start { self.tables.lead.as_deref()? } else { "" };
+        let mut filled = lead.chars().try_fold(0, |at, c| image.put(at, c, 0))?;
         // An edge that is stripped counts as an elastic neighbour.
         let (mut follows_elastic, mut at) = (edges.start && self.tables.strips, 0);
         while let Some((traits, len)) = self.first(&window[at..]) {
-            let Some(c) = traits.image().filter(|_| traits.is(SOLID) || !follows_elastic) else { return false };
-            image.push(c, at);
+            filled = image.put(filled, traits.image().filter(|_| traits.is(SOLID) || !follows_elastic)?, at)?;
             (follows_elastic, at) = (!traits.is(SOLID), at + len);
         }
-        !(follows_elastic && edges.end && self.tables.strips)
+        image.len = filled;
+        (!(follows_elastic && edges.end && self.tables.strips)).then_some(())
+    }
+
+    /// The token whose pattern is all of `image`.
+    #[inline]
+    pub fn token(self, image: &Image) -> Option<u32> {
+        self.tables.tokens.get(image.text()).copied()
+    }
+
+    /// Whether each match, however `text` is cut into pieces, must overlap one of `spans`, which are in order.
+    #[inline]
+    pub fn is_covered<U: Unit>(self, text: &[U], mut spans: &[Span]) -> bool {
+        let is_in_span = |at: usize, traits: Traits| {
+            spans = &spans[spans.iter().take_while(|span| span.end <= at).count()..];
+            // Whitespace, or a character that two matches share, may be left out of a match's span.
+            spans.first().is_some_and(|span| span.start <= at)
+                && traits.simple().is_some()
+                && first_char(&text[at..]).is_some_and(|(c, _)| !c.is_whitespace())
+        };
+        self.tables.is_lead_quiet && self.search(text, 0, is_in_span).is_none()
     }
 
     /// Whether the two sides of `at` split apart as they do together, if each knows which edges of the piece it has.
@@ -183,14 +210,39 @@ impl Windows<'_> {
             && self.ends_with(&text[..at], left, WALL, End::Open)
     }
 
+    /// The first character from `from` on that may be the anchor of a match, and whose place is not excused.
+    #[inline(always)]
+    fn search<U: Unit>(
+        self,
+        text: &[U],
+        mut from: usize,
+        mut is_excused: impl FnMut(usize, Traits) -> bool,
+    ) -> Option<usize> {
+        while let Some((block, mut mask)) = self.tables.suspects.next(&self.tables.alphabet, text, from) {
+            while mask != 0 {
+                let at = block + mask.trailing_zeros() as usize;
+                mask &= mask - 1;
+                if at >= from {
+                    let (traits, len) = self.first(&text[at..])?;
+                    if !traits.is(QUIET) && !is_excused(at, traits) && self.may_match(&text[at..]) {
+                        return Some(at);
+                    }
+                    from = at + len;
+                }
+            }
+            from = from.max(block + BLOCK);
+        }
+        None
+    }
+
     /// Whether `text` could normalize to the start of a pattern, from its anchor on.
     #[inline(always)]
     fn may_match<U: Unit>(self, mut text: &[U]) -> bool {
         let (mut hash, mut is_first) = (0, true);
         while let Some((traits, len)) = self.first(text) {
             text = &text[len..];
-            let verdict = match traits.image() {
-                Some(c) if traits.is(SOLID) => self.tables.prefixes.push(&mut hash, c),
+            let verdict = match traits.simple() {
+                Some(c) => self.tables.prefixes.push(&mut hash, c),
                 _ if !is_first && traits.takes & INSIDE == 0 => Verdict::Nothing,
                 _ => Verdict::Enough,
             };

@@ -20,7 +20,7 @@ pub struct Prefixes(Vec<Verdict>);
 
 impl Prefixes {
     /// For these patterns, none of them empty.
-    pub fn new<'a>(patterns: impl ExactSizeIterator<Item = &'a str>) -> Self {
+    pub fn new(patterns: &[&str]) -> Self {
         let slots = (patterns.len() * SLOTS_PER_PATTERN).clamp(1 << 12, 1 << 20).next_power_of_two();
         let mut prefixes = Self(vec![Verdict::Nothing; slots]);
         for pattern in patterns {
