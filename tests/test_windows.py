@@ -119,6 +119,22 @@ def test_sequences_of_every_normalizer(seed, simd):
     assert found > 3000
 
 
+def test_scrubbing_where_joints_are_few():
+    """Then only the text around them is searched again."""
+    rng, uncovered = random.Random(0), 0
+    for _ in range(600):
+        tokens, normalizer, pieces = random_case(rng, STEPS)
+        fast, whole = with_and_without_windows(tokens, normalizer)
+        for _ in range(4):
+            outer, inner = rng.choices(tokens, k=2)
+            cut, (before, after) = rng.randrange(len(outer)), rng.choices(pieces, k=2)
+            nested = (outer[:cut] + before * rng.choice([0, 1, 40])).upper() + inner + outer[cut:].upper() + after
+            text = "".join(rng.sample([nested, nested, "-" * 1200, "." * 1200], 4))
+            assert fast.scrub(text, force=True) == whole.scrub(text, force=True), (nested, tokens, normalizer)
+            uncovered += whole.contains(whole.replace(text, lambda _: ""))
+    assert uncovered > 100
+
+
 def test_threads_cut_within_a_piece():
     rng = random.Random(0)
     for _ in range(40):

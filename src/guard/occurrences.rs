@@ -12,6 +12,8 @@ use crate::text::{Unit, codes};
 
 /// The units at the start of a long text that are searched first, where any one occurrence will do.
 const HEAD: usize = 64;
+/// Looking around a joint costs about as much as searching this many units.
+const JOINT_COST: usize = 256;
 
 /// Which of a splitter's selected tokens to look for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,10 +138,19 @@ impl Occurrences {
         self.find_beside(text, found)
     }
 
-    /// The second half of [`Self::find`], where `found` holds the literal occurrences already.
+    /// [`Self::find`] into an empty list, for what is left of a text without `removed`, which is what that found in it.
+    /// No literal occurrence may be left.
     #[inline]
-    pub fn find_beside<U: Unit>(&self, text: &[U], found: &mut SpanList) -> Result<()> {
-        self.normalized_search(text, found).map_or(Ok(()), |search| add_normalized(search, text, found))
+    pub fn find_left<U: Unit>(&self, text: &[U], removed: &[Span], found: &mut SpanList) -> Result<()> {
+        let joints = removed.iter().scan(0, |gone, span| {
+            *gone += span.end - span.start;
+            Some(span.end - *gone)
+        });
+        let is_sparse = text.len() > JOINT_COST * removed.len();
+        if is_sparse && self.normalized.as_ref().is_none_or(|search| search.is_clean_at(text, joints)) {
+            return Ok(());
+        }
+        self.find_beside(text, found)
     }
 
     /// Calls `visit` with each row of `text` and its occurrences. The rows lie end to end, and end at `ends`.
@@ -193,6 +204,12 @@ impl Occurrences {
             found.matches(matches);
             ControlFlow::Continue(())
         });
+    }
+
+    /// Adds the occurrences that only the normalizer finds to the literal ones.
+    #[inline]
+    fn find_beside<U: Unit>(&self, text: &[U], found: &mut SpanList) -> Result<()> {
+        self.normalized_search(text, found).map_or(Ok(()), |search| add_normalized(search, text, found))
     }
 
     #[inline]

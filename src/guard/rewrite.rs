@@ -104,7 +104,7 @@ impl<'a, U: Unit> Rewriter<'a, U> {
         let (mut left, mut reach) = (SpanList::new(), self.occurrences.max_len());
         let removed: usize = found.iter().map(|span| span.end - span.start).sum();
         if out.len() - base + removed == text.len() {
-            self.occurrences.find_beside(&out[base..], &mut left)?;
+            self.occurrences.find_left(&out[base..], found, &mut left)?;
         } else {
             self.occurrences.find(&out[base..], &mut left)?;
         }

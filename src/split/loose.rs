@@ -9,6 +9,7 @@ use super::{Span, SpanList, Splitter, Unstripped};
 use crate::error::Result;
 use crate::search::{Pattern, Searcher};
 use crate::text::{Unit, first_char, last_char, skip_whitespace, skip_whitespace_back};
+use crate::token::Token;
 
 /// Finds tokens in normalized text.
 pub struct LooseSearch {
@@ -17,6 +18,8 @@ pub struct LooseSearch {
     splitters: Vec<Splitter>,
     /// Whether the normalizer leaves each token as it is.
     keeps_tokens: bool,
+    /// Whether each token of the first pass is wanted, and strips nothing. Then a scrub leaves a joint near each.
+    ends_pieces_at_joints: bool,
 }
 
 impl Splitter {
@@ -51,7 +54,9 @@ impl Splitter {
         if tokens.iter().zip(&self.selected).any(|(token, &selected)| !token.flags.normalized && !selected) {
             splitters.push(Self { second, ..self.with_selection(|_| true) });
         }
-        Some(LooseSearch { splitters, keeps_tokens })
+        let ends_pieces_at_joints = (tokens.iter().zip(wanted))
+            .all(|(Token { flags, .. }, &wanted)| flags.normalized || wanted && !flags.lstrip && !flags.rstrip);
+        Some(LooseSearch { splitters, keeps_tokens, ends_pieces_at_joints })
     }
 }
 
@@ -64,6 +69,16 @@ impl LooseSearch {
             !(self.keeps_tokens && normalizer.nfc().is_some_and(|nfc| nfc.is_irrelevant(text))
                 || normalizer.windows(map).is_some_and(|windows| windows.is_covered(text, literal)))
         })
+    }
+
+    /// Whether `text` surely holds no token, if it is what removing all occurrences left, at `joints`.
+    ///
+    /// A window far from every joint stood in the old text too, within one piece. A match in it would have left a joint.
+    pub fn is_clean_at<U: Unit>(&self, text: &[U], joints: impl Iterator<Item = usize>) -> bool {
+        let map = &self.splitters[0].map;
+        let windows = map.normalizer.as_ref().and_then(|normalizer| normalizer.windows(map));
+        self.ends_pieces_at_joints
+            && windows.is_some_and(|windows| windows.is_quiet_near(text, joints, map.searchers[0].max_len()))
     }
 
     /// For each way to cut `text` into pieces, the own characters of the tokens in them.

@@ -186,6 +186,22 @@ impl Windows<'_> {
         self.tables.is_lead_quiet && self.search(text, 0, is_in_span).is_none()
     }
 
+    /// Whether no window within `reach` units of `places`, which rise, can hold a match. Their cuts lie further away.
+    pub fn is_quiet_near<U: Unit>(self, text: &[U], places: impl Iterator<Item = usize>, reach: usize) -> bool {
+        let (reach, mut done) = (reach + self.margin(), 0);
+        for place in places {
+            if done < text.len().min(place + reach) {
+                let from = char_start(text, place.saturating_sub(reach)).max(done);
+                let range = self.around(text, done, from, place + reach - from);
+                if self.search(&text[..range.end], range.start, |_, _| false).is_some() {
+                    return false;
+                }
+                done = range.end;
+            }
+        }
+        self.tables.is_lead_quiet
+    }
+
     /// Whether the two sides of `at` split apart as they do together, if each knows which edges of the piece it has.
     #[inline]
     pub fn is_cut<U: Unit>(self, text: &[U], at: usize, end: End) -> bool {
@@ -196,7 +212,7 @@ impl Windows<'_> {
     pub fn cut_context<U: Unit>(self, text: &[U], at: usize) -> Option<Range<usize>> {
         let (before, after) = self.sides(text, at)?;
         let is_lead_idle = self.tables.is_lead_quiet && self.tables.lead_offers & after.takes == 0;
-        let reach = char::MAX.len_utf8() * (self.tables.spoilt + 1);
+        let reach = self.margin();
         (before.is(SOLID) && after.is(SOLID) && is_lead_idle && self.is_cut(text, at, End::Open))
             .then(|| at.saturating_sub(reach)..at + reach)
     }
@@ -252,6 +268,11 @@ impl Windows<'_> {
             is_first = false;
         }
         false
+    }
+
+    /// How many units on each side can decide whether a place is a cut.
+    fn margin(self) -> usize {
+        char::MAX.len_utf8() * (self.tables.spoilt + 1)
     }
 
     /// Whether the characters on both sides of `at` are too far within a tame run to be spoilt.
