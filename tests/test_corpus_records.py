@@ -4,9 +4,11 @@ import gzip
 import io
 import json
 import tarfile
+from functools import partial
 
 import pytest
 from toksplit import Splitter, Token, corpus
+from toksplit.corpus import _run
 
 SPLITTER = Splitter(["<s>", "<｜U｜>"])
 
@@ -164,6 +166,14 @@ def test_lines_of_text_are_its_records(folder):
     assert json.loads((folder.path / "hits").read_text().splitlines()[-1]) == hit
     assert folder.scrub("a.txt", text, drop=True) == "a\n\nd\n"
     assert folder.scrub("a.txt", "x\na\n<s>\nb\ny", Splitter(["a\nb", "<s>"]), drop=True) == "x\ny"
+
+
+@pytest.mark.parametrize("regex", ["x.y", r"x\W+y", "x[^y]y", r"x(?=\W)\W+y"])
+def test_no_block_ends_where_a_regex_could_match(regex, folder, monkeypatch):
+    normalizer = {"type": "Replace", "pattern": {"Regex": regex}, "content": ""}
+    splitter = Splitter([Token("<s>", normalized=True)], normalizer=normalizer)
+    monkeypatch.setattr(_run, "Settings", partial(_run.Settings, block_bytes=3))
+    assert folder.scan("a.txt", "a <x.ys> b <x,ys>\n" * 600, splitter).total == 1200
 
 
 def test_a_normalizer_sees_into_every_format(folder):

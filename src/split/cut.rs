@@ -46,7 +46,9 @@ impl Splitter {
         let is_held = |trace: char| self.map.searchers[1].patterns().iter().any(|pattern| pattern.text.contains(trace));
         // In a run, it may leave other traces than it does alone.
         let stretches = normalizer.fate(c).is_some_and(|fate| fate.is_elastic && fate.possible.contains(is_held));
-        !stretches && with.chars().any(|trace| !without.contains(trace) && !is_held(trace))
+        !stretches
+            && !normalizer.may_swallow(c)
+            && with.chars().any(|trace| !without.contains(trace) && !is_held(trace))
     }
 
     /// Whether the characters at `at` are so foreign to the map that no token can reach across, normalized or not.

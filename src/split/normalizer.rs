@@ -55,6 +55,15 @@ impl Normalizer {
         Fate::of(c.encode_utf8(&mut [0; 4]), &self.steps)
     }
 
+    /// Whether some regex could match across `c`, or across what the steps before it make of `c`.
+    pub fn may_swallow(&self, c: char) -> bool {
+        let mut trace = NormalizedString::from(c.to_string());
+        self.steps.iter().any(|step| {
+            trace.get().chars().any(|c| step.may_swallow(c))
+                || contain(|| step.apply(&mut trace, Edges { start: false, end: false })).is_err()
+        })
+    }
+
     /// Sets up the shortcuts that NFC allows for these patterns.
     pub fn prepare(&mut self, patterns: &[Pattern], tokens: &[Token], level: Level) {
         if self.steps.iter().all(Step::is_nfc) {

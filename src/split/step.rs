@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::Value;
 use tokenizers::normalizer::Range::Normalized;
 use tokenizers::normalizers::Strip;
@@ -18,6 +19,8 @@ pub struct Step {
     action: Action,
     /// What it looks at.
     pub reach: Reach,
+    /// What a `Replace` looks for, as a regex.
+    pattern: Option<String>,
 }
 
 /// Which edges of its piece a text has.
@@ -44,15 +47,19 @@ impl Step {
             return Ok(lists?.into_iter().flatten().collect());
         }
         let replace_reach = Reach::of_replace(&definition).unwrap_or(Reach::Unknown);
+        let literal = definition["pattern"]["String"].as_str().map(regex_syntax::escape);
+        let regex = &definition["pattern"]["Regex"];
+        let pattern = literal.or(regex.as_str().or(regex["pattern"].as_str()).map(String::from));
         let content = definition["content"].as_str().map(String::from);
         if let Some(regex) = definition.pointer_mut("/pattern/Regex") {
             match (regex["syntax"].as_str(), regex["pattern"].as_str(), content) {
-                (Some("oniguruma"), Some(pattern), _) => *regex = pattern.into(),
-                (Some("fancy_regex"), Some(pattern), Some(content)) => {
-                    let regex = fancy_regex::RegexBuilder::new(pattern).backtrack_limit(BACKTRACK_LIMIT).build()?;
+                (Some("oniguruma"), Some(source), _) => *regex = source.into(),
+                (Some("fancy_regex"), Some(source), Some(content)) => {
+                    let regex = fancy_regex::RegexBuilder::new(source).backtrack_limit(BACKTRACK_LIMIT).build()?;
                     return Ok(vec![Self {
                         action: Action::Replace(FancyRegex(regex), content),
                         reach: replace_reach,
+                        pattern,
                     }]);
                 }
                 _ => {}
@@ -60,7 +67,24 @@ impl Step {
         }
         let known = serde_json::from_value(definition)?;
         let reach = if matches!(known, NormalizerWrapper::Replace(_)) { replace_reach } else { Reach::of(&known) };
-        Ok(vec![Self { action: Action::Known(known), reach }])
+        Ok(vec![Self { action: Action::Known(known), reach, pattern }])
+    }
+
+    /// Whether one match could take `c` together with its neighbours, in a way that [`Reach`] does not describe.
+    pub fn may_swallow(&self, c: char) -> bool {
+        fn may_take(regex: &Hir, c: char) -> bool {
+            match regex.kind() {
+                HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).contains(c),
+                HirKind::Class(Class::Unicode(class)) => {
+                    class.iter().any(|range| (range.start()..=range.end()).contains(&c))
+                }
+                HirKind::Class(Class::Bytes(_)) => true,
+                other => other.subs().iter().any(|part| may_take(part, c)),
+            }
+        }
+        // What the parser does not know, such as a look-around, may depend on anything.
+        let pattern = self.pattern.as_ref().filter(|_| matches!(self.reach, Reach::Unknown));
+        pattern.is_some_and(|pattern| regex_syntax::parse(pattern).map_or(true, |regex| may_take(&regex, c)))
     }
 
     /// Whether this is NFC.
