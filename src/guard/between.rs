@@ -109,6 +109,8 @@ impl<U: Unit> Encoded<U> {
 
 impl<U: Unit> Delimiters<U> {
     fn new(delimiters: &[Delimiter]) -> Self {
+        // Most delimiters have no text on one side at least, and a short row feels the cost of encoding that.
+        let encode = |text: &str| if text.is_empty() { Some(Vec::new()) } else { encode(text) };
         let encoded =
             |d: &Delimiter| Some(Encoded { token: d.token, before: encode(d.before)?, after: encode(d.after)? });
         let mut sorted: SmallVec<[Encoded<U>; 2]> = delimiters.iter().filter_map(encoded).collect();

@@ -29,12 +29,9 @@ impl<'a, U: Unit> Joints<'a, U> {
     ///
     /// With no `reach`, it looks only where the two sides could spell a token literally. With one, it looks everywhere
     /// and up to that far, because a normalizer may drop any number of characters from within a token.
-    #[inline]
+    #[cold]
     pub fn clean(&mut self, out: &mut Vec<U>, base: usize, right: &mut &[U], reach: Option<usize>) -> Result<()> {
-        let may_join = |left: &[U], right: &[U]| {
-            left.last().zip(right.first()).is_some_and(|(&left, &right)| self.occurrences.may_join(left, right))
-        };
-        while (reach.is_some() || may_join(&out[base..], right))
+        while (reach.is_some() || self.occurrences.neighbours().may_join(out[base..].last(), right.first()))
             && let Some(token) = nearest(self.occurrences, &mut self.window, &out[base..], right, reach.unwrap_or(0))?
         {
             let taken = (base + token.end).saturating_sub(out.len());

@@ -36,9 +36,9 @@ pub struct Occurrences {
 }
 
 /// Which units stand side by side within the targets, judged by their low bytes.
-struct Neighbours {
+pub struct Neighbours {
     /// A bit for each pair.
-    pairs: Vec<u64>,
+    pairs: [u64; (1 << 16) / 64],
     /// Whether a target could start inside another, or be the first character of one.
     may_overlap: bool,
 }
@@ -107,8 +107,7 @@ impl Occurrences {
     /// Whether a literal occurrence could hold these two units side by side.
     #[inline]
     pub fn may_join<U: Unit>(&self, left: U, right: U) -> bool {
-        let (word, bit) = pair_bit(left.code(), right.code());
-        self.neighbours().pairs[word] & bit != 0
+        self.neighbours().may_join(Some(&left), Some(&right))
     }
 
     /// Whether a literal occurrence could remain when another is cut after its first character.
@@ -217,10 +216,11 @@ impl Occurrences {
         self.normalized.as_ref().filter(|search| search.may_add(text, literal))
     }
 
+    /// For a caller that asks [`Self::may_join`] at every occurrence.
     #[inline]
-    fn neighbours(&self) -> &Neighbours {
+    pub fn neighbours(&self) -> &Neighbours {
         self.neighbours.get_or_init(|| {
-            let mut neighbours = Neighbours { pairs: vec![0; (1 << 16) / 64], may_overlap: false };
+            let mut neighbours = Neighbours { pairs: [0; _], may_overlap: false };
             for text in self.targets() {
                 neighbours.may_overlap |= text.chars().count() == 1;
                 let bytes = codes::<u8>(text).zip(codes::<u8>(text).skip(1));
@@ -232,6 +232,16 @@ impl Occurrences {
             }
             Box::new(neighbours)
         })
+    }
+}
+
+impl Neighbours {
+    /// Whether both units are there, and a literal occurrence could hold them side by side.
+    #[inline(always)]
+    pub fn may_join<U: Unit>(&self, left: Option<&U>, right: Option<&U>) -> bool {
+        let (Some(left), Some(right)) = (left, right) else { return false };
+        let (word, bit) = pair_bit(left.code(), right.code());
+        self.pairs[word] & bit != 0
     }
 }
 

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::Occurrences;
 use super::joints::{GROWTH, Joints};
+use super::occurrences::Neighbours;
 use crate::error::{Error, Result};
 use crate::split::{Span, SpanList};
 use crate::stop::{append, reserved};
@@ -51,6 +52,7 @@ pub struct Rewriter<'a, U: Unit> {
     inserted: SmallVec<[U; 16]>,
     /// Whether a second look is needed wherever that was inserted.
     is_suspect: bool,
+    neighbours: &'a Neighbours,
     joints: Joints<'a, U>,
 }
 
@@ -66,7 +68,14 @@ impl<'a, U: Unit> Rewriter<'a, U> {
                 || (matches!(edit, Edit::Escape(_)) && occurrences.may_overlap())
                 || (!inserted.is_empty() && occurrences.any(&inserted).unwrap_or(true));
         }
-        Self { occurrences, edit, inserted, is_suspect, joints: Joints::new(occurrences) }
+        Self {
+            occurrences,
+            edit,
+            inserted,
+            is_suspect,
+            neighbours: occurrences.neighbours(),
+            joints: Joints::new(occurrences),
+        }
     }
 
     /// Appends `text` to `out`, edited. `found` is what [`Occurrences::find`] gives for it.
@@ -96,7 +105,13 @@ impl<'a, U: Unit> Rewriter<'a, U> {
 
     fn remove(&mut self, text: &[U], found: &[Span], out: &mut Vec<U>) -> Result<()> {
         let base = out.len();
-        splice(text, found, 0, out, |_, out, gap| self.joints.clean(out, base, gap, None))?;
+        splice(text, found, 0, out, |_, out, gap| {
+            if self.neighbours.may_join(out.last(), gap.first()) {
+                self.joints.clean(out, base, gap, None)
+            } else {
+                Ok(())
+            }
+        })?;
         if !self.is_suspect {
             return Ok(());
         }
@@ -170,9 +185,7 @@ impl<'a, U: Unit> Rewriter<'a, U> {
     /// Appends the inserted text, which `next` will follow. Returns whether a token could reach over one of its edges.
     #[inline(always)]
     fn insert(&self, out: &mut Vec<U>, next: &[U]) -> bool {
-        let may_join = |left: Option<&U>, right: Option<&U>| {
-            left.zip(right).is_some_and(|(&left, &right)| self.occurrences.may_join(left, right))
-        };
+        let may_join = |left, right| self.neighbours.may_join::<U>(left, right);
         let is_suspect = may_join(out.last(), self.inserted.first()) || may_join(self.inserted.last(), next.first());
         match self.inserted[..] {
             // A copy of known length is no call.

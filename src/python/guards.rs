@@ -87,6 +87,15 @@ impl<'py> Replacements<'py> {
         Ok(Some(Self { entries, host }))
     }
 
+    /// Whether `object` is a dict that [`Self::read`] would take. This builds nothing, for a text that needs nothing.
+    #[inline(always)]
+    pub fn is_plainly_valid(splitter: &Splitter, object: &Bound<PyAny>) -> bool {
+        let is_valid = |(key, value): (_, Bound<PyAny>)| {
+            value.is_instance_of::<PyString>() && selected_index(splitter, &key).is_ok()
+        };
+        object.cast_exact::<PyDict>().is_ok_and(|dict| dict.iter().all(is_valid))
+    }
+
     /// What [`Edit::ByToken`] takes.
     pub fn table(&self) -> PyResult<Few<(u32, Text<'_>)>> {
         let mut table = Few::new();
@@ -98,8 +107,9 @@ impl<'py> Replacements<'py> {
     }
 }
 
+#[inline(always)]
 fn selected_index(splitter: &Splitter, name: &Bound<PyAny>) -> PyResult<u32> {
-    let index = splitter.map().index(name)?;
+    let index = splitter.map().key_index(name)?;
     if !splitter.core.selected()[index as usize] {
         return Err(PyValueError::new_err(format!("{} is not among the selected tokens", name.repr()?)));
     }

@@ -117,8 +117,10 @@ impl Splitter {
     fn replace<'py>(&self, text: &Bound<'py, PyAny>, replacements: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (input, mut found) = (Input::new(text)?, SpanList::new());
         let searched = Searched::new(text, input.text(), self.occurrences(), &mut found)?;
+        if searched.is_clean() && Replacements::is_plainly_valid(self, replacements) {
+            return searched.unchanged();
+        }
         match Replacements::read(self, replacements, Host::of(input.text()))? {
-            Some(_) if searched.is_clean() => searched.unchanged(),
             Some(mapping) => searched.rewritten(Edit::ByToken(&mapping.table()?)),
             None if replacements.is_callable() => searched.replaced_by(self, replacements),
             None => {
@@ -148,7 +150,10 @@ impl Splitter {
         detach_if_long(py, text.units(), || {
             with_units!(text, units => {
                 self.occurrences().find(units, &mut found)?;
-                Between::new(&openers, &closers, edges).find(units, &found, |at| stretches.push((at.start, at.end)));
+                if inside || !found.is_empty() {
+                    let between = Between::new(&openers, &closers, edges);
+                    between.find(units, &found, |stretch| stretches.push((stretch.start, stretch.end)));
+                }
             });
             Ok(())
         })?;

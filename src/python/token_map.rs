@@ -6,12 +6,14 @@ use ahash::AHashMap;
 use once_cell::race::OnceBox;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 
 use super::definition;
 use crate::split::{Release, Span, Splitter};
 use crate::token::{Token, arrange, check_count};
 use crate::vector::Level;
+
+const KNOWN_KEYS: usize = 8;
 
 #[pyclass(frozen, module = "toksplit._core")]
 pub struct TokenMap {
@@ -21,6 +23,8 @@ pub struct TokenMap {
     objects: Box<[OnceLock<Py<PyAny>>]>,
     tuple: OnceLock<Py<PyTuple>>,
     by_content: OnceBox<AHashMap<Box<str>, u32>>,
+    /// The first few objects that were looked up, with their indices. `replace` gets the same keys for every row.
+    known_keys: [OnceBox<(Py<PyAny>, u32)>; KNOWN_KEYS],
 }
 
 #[pymethods]
@@ -42,7 +46,14 @@ impl TokenMap {
         let build = || Splitter::new(arrange(tokens), normalizer, level);
         let whole = entries.py().detach(build)?.with_release(if follows_v1 { Release::V1 } else { Release::V0 });
         let objects = whole.tokens().iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { whole, token_type: token_type.unbind(), objects, tuple: OnceLock::new(), by_content: OnceBox::new() })
+        Ok(Self {
+            whole,
+            token_type: token_type.unbind(),
+            objects,
+            tuple: OnceLock::new(),
+            by_content: OnceBox::new(),
+            known_keys: Default::default(),
+        })
     }
 
     fn __len__(&self) -> usize {
@@ -122,6 +133,25 @@ impl TokenMap {
             }
         }
         Ok(())
+    }
+
+    /// As [`Self::index`], and quicker for an object that it has seen. On a short row, hashing the keys of a mapping
+    /// would take longer than the search.
+    #[inline(always)]
+    pub fn key_index(&self, key: &Bound<PyAny>) -> PyResult<u32> {
+        for slot in &self.known_keys {
+            match slot.get() {
+                Some((known, index)) if known.is(key) => return Ok(*index),
+                // A subclass could refer back to this map, and never be collected.
+                None if key.is_exact_instance_of::<PyString>() => {
+                    let index = self.index(key)?;
+                    let _ = slot.set(Box::new((key.clone().unbind(), index)));
+                    return Ok(index);
+                }
+                _ => {}
+            }
+        }
+        self.index(key)
     }
 
     /// The index of the token with this content, if there is one.
