@@ -17,6 +17,8 @@ use crate::json::{Key, Scanner, SyntaxError, join_surrogates, write_string};
 
 /// For the message that a field is missing, a block's first record shows its fields, and this many that have no text.
 const SAMPLED_RECORDS: u64 = 16;
+/// A string with a token within this many bytes of its start is decoded at once, and not skipped over first.
+const NEAR: usize = 16;
 /// How often an edit may join surrogates to a new token before the text is refused.
 const MAX_REJOINS: usize = 16;
 
@@ -269,7 +271,7 @@ impl<'a, 'e> Walk<'a, 'e> {
     fn string(&mut self, scanner: &mut Scanner<'a>, segments: Option<&mut Vec<u8>>) -> Result<(), Stop> {
         self.has_text = true;
         let start = scanner.at();
-        if self.examiner.sieve.is_some() {
+        if !self.marks.touch(start..start + NEAR) {
             let mut may_hide = false;
             let place = scanner.skip_string(|code| may_hide |= self.marks.minds_escape(code))?;
             if !may_hide && !self.marks.touch(place) {
