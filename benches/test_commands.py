@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
@@ -45,8 +46,10 @@ class Corpus:
         path = self.folder / f"corpus.{ending}"
         if kind == "parquet" and not path.exists():
             with pq.ParquetWriter(path, self.table.schema) as writer:
-                for _ in range(self.repeats):
-                    writer.write_table(self.table)
+                # Equal rows would shrink to a dictionary, and leave little to write.
+                for repeat in range(self.repeats):
+                    texts = pc.binary_join_element_wise(self.table["text"], str(repeat), "")
+                    writer.write_table(self.table.set_column(1, "text", texts))
         elif not path.exists():
             piece = {"": bytes, "gz": gzip.compress, "zst": zstandard.compress}[packing](self.pieces[kind])
             with path.open("wb") as file:
