@@ -73,14 +73,12 @@ class Inputs:
 
     def could_hold_output(self) -> bool:
         """Whether a later run may find the output folder within an input."""
-        folders = {
-            store.resolved(folder).rstrip(store.separator) + store.separator for store, folder, *_ in self.groups
-        }
+        folders = {as_folder(store, store.resolved(folder)) for store, folder, *_ in self.groups}
         return not self.is_one_file and (self.holds_output or f"{self._output}".startswith(tuple(folders)))
 
     def _add(self, store: Store, path: str) -> None:
         if store.is_folder(path):
-            self._add_folder(store, path.rstrip(store.separator) + store.separator)
+            self._add_folder(store, as_folder(store, path))
         elif store.exists(path):
             folder = _folder_of(store, path)
             self.groups.append(Group(store, folder, [path.removeprefix(folder)], []))
@@ -91,7 +89,7 @@ class Inputs:
             done: set[str] = set()
             for match in matches:
                 if done.isdisjoint(_parents(store, match)) and not self._is_in_output(store, match):
-                    done.add(match.rstrip(store.separator) + store.separator)
+                    done.add(as_folder(store, match))
                     self._add(store, match)
         else:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), store.display(path))
@@ -143,6 +141,11 @@ def files_in(store: Store, folder: str) -> Iterator[str]:
         elif name[0] != "." and not os.path.islink(folder + name):
             inner = name + store.separator
             yield from (inner + path for path in files_in(store, folder + inner))
+
+
+def as_folder(store: Store, path: str) -> str:
+    """The path with one separator at its end."""
+    return path.rstrip(store.separator) + store.separator
 
 
 def _folder_of(store: Store, path: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from toksplit import _core
-from toksplit.corpus._inputs import File, Group, Inputs
+from toksplit.corpus._inputs import File, Group, Inputs, as_folder
 from toksplit.corpus._settings import Settings
 from toksplit.corpus._storage import LOCAL, STANDARD, Store
 
@@ -50,7 +50,7 @@ def plan_outputs(inputs: Inputs, output: File, is_named_as_folder: bool, setting
     ):
         raise ValueError(f"{output.name}: with several inputs, the output must name a folder")
 
-    plan = Plan(store, path.rstrip(store.separator) + store.separator, [], [])
+    plan = Plan(store, as_folder(store, path), [], [])
     for group, prefix in zip(inputs.groups, _prefixes(inputs.groups), strict=True):
         paths = [prefix + path for path in group.data]
         plan.outputs.extend(
