@@ -42,10 +42,7 @@ class Outputs:
     def done(self) -> dict[int, int]:
         """The outputs that were made from these inputs in this way, each with the bits of its input's fields."""
         store, folder, outputs, _ = self._plan
-        if store.is_remote:
-            # One listing tells the stamps of a whole folder.
-            for inner in self._folders():
-                store.children(inner)
+        self._fetch_stamps()
         found = {}
         for index, (path, origin) in enumerate(zip(outputs, self._origins, strict=True)):
             stamp = origin and self._record.knows(path) and store.stamp(folder + path)
@@ -60,8 +57,7 @@ class Outputs:
     def check_arrived(self, finished: list[Finished]) -> None:
         """For outputs that another machine wrote."""
         store, folder, outputs, _ = self._plan
-        for inner in self._folders(outputs[index] for index, _, _ in finished) if store.is_remote else ():
-            store.children(inner)
+        self._fetch_stamps(outputs[index] for index, _, _ in finished)
         for index, stamp, _ in finished:
             if (store.stamp(folder + outputs[index]) or "") != stamp or not store.exists(folder + outputs[index]):
                 name = store.display(folder + outputs[index])
@@ -82,6 +78,12 @@ class Outputs:
             if content is not None:
                 write(File(store, folder + path), content, like=source.path if source.store is LOCAL else None)
         self._record.prune()
+
+    def _fetch_stamps(self, paths: Iterable[str] | None = None) -> None:
+        """In a remote store, one listing tells the stamps of a whole folder."""
+        if self._plan.store.is_remote:
+            for folder in self._folders(paths):
+                self._plan.store.children(folder)
 
     def _folders(self, paths: Iterable[str] | None = None) -> set[str]:
         store, folder, outputs, _ = self._plan
