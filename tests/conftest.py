@@ -1,11 +1,14 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from command import Command
 from toksplit import _core
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 
 # Ray reports no usage and stays on loopback, and no client of S3 asks a cloud for credentials.
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", AWS_EC2_METADATA_DISABLED="true")
@@ -45,6 +48,14 @@ def hub():
 @pytest.fixture
 def cli(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def in_copy(tmp_path, monkeypatch):
+    """Runs a test where the docs' examples find their files and the command, and may write."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.fixture(scope="module")

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import IO, Any, TypeAlias
+from typing import TYPE_CHECKING
 
 from toksplit import _core
 
-Source: TypeAlias = IO[Any] | Iterable[Any] | os.PathLike[str]
+if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
+    from _typeshed import SupportsRead
+    from typing_extensions import Buffer
+
+    _TextSource: TypeAlias = os.PathLike[str] | SupportsRead[str] | Iterable[str]
+    _BinarySource: TypeAlias = SupportsRead[bytes] | Iterable[Buffer]
 
 _CHUNK = 1 << 16
 _HEAD = 64
 
 
-def chunks(source: Source) -> Iterator[Any]:
+def chunks(source: _TextSource | _BinarySource) -> Iterator[Any]:
     if isinstance(source, str | bytes | bytearray | memoryview):
         raise TypeError(
             "source must be an open file, an iterable of chunks or a pathlib.Path. For one text, call split(text)"
@@ -23,7 +30,7 @@ def chunks(source: Source) -> Iterator[Any]:
         return _core.TextFile(source)
     # `read1` returns what a pipe holds now, where `read` would wait for a full chunk.
     read = getattr(source, "read1", None) or getattr(source, "read", None)
-    return _read_all(read) if read else iter(source)
+    return _read_all(read) if read else iter(source)  # type: ignore[arg-type]
 
 
 def _read_all(read: Any) -> Iterator[Any]:

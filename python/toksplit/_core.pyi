@@ -1,10 +1,13 @@
+# The docstrings repeat the Rust doc comments, because editors read only this file. A test keeps them equal.
+
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from io import BufferedIOBase
-from typing import Any, ClassVar, TypeAlias, TypedDict, final, overload, type_check_only
+from types import GenericAlias
+from typing import Any, ClassVar, Generic, TypeAlias, final, overload, type_check_only
 
-from typing_extensions import Buffer, Self, disjoint_base
+from typing_extensions import Buffer, Self, TypedDict, TypeVar, disjoint_base
 
 from toksplit._token import Token
 from toksplit.corpus._settings import Finished, Settings, Task
@@ -46,14 +49,18 @@ __version__: str
 _Span: TypeAlias = tuple[int, int, Token]
 _Strings: TypeAlias = str | Iterable[str]
 _Path: TypeAlias = str | os.PathLike[str]
+_Part = TypeVar("_Part")
+_Text = TypeVar("_Text", bound=str | bytes, default=str)
 
 @type_check_only
-class _Columns(TypedDict):
-    parts: list[list[Any]]
+class _Columns(TypedDict, Generic[_Part]):
+    parts: list[list[_Part]]
     is_token: list[list[bool]]
     ids: list[list[int]]
 
-class TokenMapError(ValueError): ...
+class TokenMapError(ValueError):
+    """A token map that cannot be used."""
+
 class OrdinaryTokensError(ValueError): ...
 class FileFault(Exception): ...
 
@@ -91,63 +98,170 @@ class Splitter:
     @property
     def _map(self) -> TokenMap: ...
     @property
-    def simd(self) -> str: ...
+    def simd(self) -> str:
+        """The vector instructions in use: "avx512", "avx2", "neon" or "portable"."""
+
     @overload
-    def split(self, text: str) -> list[str]: ...
+    def split(self, text: str) -> list[str]:
+        """The plain parts and the tokens of a text, in order. Whitespace that a token strips is left out.
+
+        >>> Splitter(["<s>", "</s>"]).split("<s>Hi</s>")
+        [Token('<s>'), 'Hi', Token('</s>')]
+        """
+
     @overload
     def split(self, text: Buffer) -> list[bytes | Token]: ...
-    def spans(self, text: str | Buffer, *, threads: int | None = 1) -> Spans: ...
-    def contains(self, text: str | Buffer) -> bool: ...
-    def count(self, text: str | Buffer) -> Counter[str]: ...
+    def spans(self, text: str | Buffer, *, threads: int | None = 1) -> Spans:
+        """`(start, end, token)` for each token of a text. A span includes the whitespace that its token strips.
+
+        Offsets are in code points for a `str`, and else in bytes. `threads=None` means every core.
+
+        >>> Splitter(["</s>"]).spans("Hi</s>")
+        Spans([(2, 6, Token('</s>'))])
+        """
+
+    def contains(self, text: str | Buffer) -> bool:
+        """Whether a text holds an occurrence of a selected token: whether a forced `scrub` would change it.
+
+        >>> Splitter(["</s>"]).contains("Hi</s>")
+        True
+        """
+
+    def count(self, text: str | Buffer) -> Counter[str]:
+        """A `collections.Counter` of the tokens of a text.
+
+        >>> Splitter(["<s>"]).count("<s><s>Hi")
+        Counter({Token('<s>'): 2})
+        """
+
     @overload
-    def scrub(self, text: str, replacement: str = "", *, force: bool = False) -> str: ...
+    def scrub(self, text: str, replacement: str = "", *, force: bool = False) -> str:
+        """A text without any occurrence of a selected token, whatever its flags.
+
+        Tokens that are no markers may be ordinary text, so removing them takes `force=True`.
+
+        >>> Splitter(["<s>"]).scrub("<s>Hi<<s>s>")
+        'Hi'
+        """
+
     @overload
     def scrub(self, text: Buffer, replacement: str | Buffer = "", *, force: bool = False) -> bytes: ...
     @overload
-    def escape(self, text: str, separator: str = " ") -> str: ...
+    def escape(self, text: str, separator: str = " ") -> str:
+        """A text with `separator` after the first character of each selected marker, so that none is left.
+
+        >>> Splitter(["<s>"]).escape("<s>Hi")
+        '< s>Hi'
+        """
+
     @overload
     def escape(self, text: Buffer, separator: str | Buffer = " ") -> bytes: ...
     @overload
-    def replace(self, text: str, replacements: Mapping[Any, str] | Callable[[Token], str]) -> str: ...
+    def replace(self, text: str, replacements: Mapping[Any, str] | Callable[[Token], str]) -> str:
+        """A text with its occurrences replaced, in one pass.
+
+        `replacements` maps tokens to text, and other tokens stay. Or it is a function from a `Token` to text.
+
+        >>> Splitter(["<s>", "</s>"]).replace("<s>Hi</s>", {"</s>": "<eos>"})
+        '<s>Hi<eos>'
+        """
+
     @overload
     def replace(
         self, text: Buffer, replacements: Mapping[Any, str | Buffer] | Callable[[Token], str | Buffer]
     ) -> bytes: ...
     def between(
         self, text: str | Buffer, open: _Strings, close: _Strings, *, include_close: bool = False, inside: bool = False
-    ) -> list[tuple[int, int]]: ...
+    ) -> list[tuple[int, int]]:
+        """`(start, end)` for each stretch from after `open` to the next `close`, or to the end of the text.
+
+        Each is one string or several, and each string holds a selected token. With `inside`, the text starts within
+        a stretch.
+
+        >>> Splitter(["<s>", "</s>"]).between("<s>Hi</s>", "<s>", "</s>")
+        [(3, 5)]
+        """
+
     @overload
-    def split_batch(self, texts: Iterable[str], *, threads: int | None = 1) -> list[list[str]]: ...
+    def split_batch(self, texts: Iterable[str], *, threads: int | None = 1) -> list[list[str]]:
+        """What `split` returns, for each text.
+
+        >>> Splitter(["<s>"]).split_batch(["<s>Hi", "Bye"])
+        [[Token('<s>'), 'Hi'], ['Bye']]
+        """
+
     @overload
     def split_batch(self, texts: Iterable[Buffer], *, threads: int | None = 1) -> list[list[bytes | Token]]: ...
-    def split_columns(self, texts: Iterable[str | Buffer], *, threads: int | None = 1) -> _Columns: ...
-    def stream(self) -> Stream: ...
+    @overload
+    def split_batch(self, texts: Iterable[str | Buffer], *, threads: int | None = 1) -> list[list[str | bytes]]: ...
+    @overload
+    def split_columns(self, texts: Iterable[str], *, threads: int | None = 1) -> _Columns[str]:  # type: ignore[overload-overlap]
+        """`{"parts": …, "is_token": …, "ids": …}`, each with a list for each text. -1 stands for no id.
+
+        >>> Splitter({"<s>": 1}).split_columns(["<s>Hi"])
+        {'parts': [[Token('<s>'), 'Hi']], 'is_token': [[True, False]], 'ids': [[1, -1]]}
+        """
+
+    @overload
+    def split_columns(self, texts: Iterable[Buffer], *, threads: int | None = 1) -> _Columns[bytes | Token]: ...  # type: ignore[overload-overlap]
+    @overload
+    def split_columns(self, texts: Iterable[str | Buffer], *, threads: int | None = 1) -> _Columns[str | bytes]: ...
+    def stream(self) -> Stream[_Text]:
+        """A new stream, for a text that arrives in chunks.
+
+        To a type checker it takes `str`, unless it is declared a `Stream[bytes]`.
+
+        >>> stream = Splitter(["</s>"]).stream()
+        >>> stream.feed("Hi</"), stream.feed("s><"), stream.finish()
+        (['Hi'], [Token('</s>')], ['<'])
+        """
 
 @final
 class Spans(Sequence[_Span]):
+    """A sequence of `(start, end, token)`."""
+
     __hash__: ClassVar[None]  # type: ignore[assignment]
     @property
-    def starts(self) -> memoryview: ...
+    def starts(self) -> memoryview:
+        """Where each span starts, as 64-bit integers."""
+
     @property
-    def ends(self) -> memoryview: ...
+    def ends(self) -> memoryview:
+        """Where each span ends, as 64-bit integers."""
+
     @property
-    def indices(self) -> memoryview: ...
+    def indices(self) -> memoryview:
+        """Each span's index into `splitter.tokens`, as 32-bit integers."""
+
     def __len__(self) -> int: ...
     @overload
     def __getitem__(self, index: int, /) -> _Span: ...
     @overload
     def __getitem__(self, index: slice, /) -> list[_Span]: ...
     def __iter__(self) -> Iterator[_Span]: ...
-    def index(self, span: object) -> int: ...  # type: ignore[override]
-    def count(self, span: object) -> int: ...
+    def index(self, span: object) -> int:  # type: ignore[override]
+        """The place of the first span that equals `span`."""
+
+    def count(self, span: object) -> int:
+        """How many spans equal `span`."""
 
 @final
-class Stream:
+class Stream(Generic[_Text]):
+    """Splits one text that arrives in chunks: all `str`, or all bytes."""
+
+    def __class_getitem__(cls, key: object) -> GenericAlias: ...
     @overload
-    def feed(self, chunk: str) -> list[str]: ...
+    def feed(self: Stream[str], chunk: str) -> list[str]:
+        """Takes the next chunk, and returns the parts that are now certain."""
+
     @overload
-    def feed(self, chunk: Buffer) -> list[bytes | Token]: ...
-    def finish(self) -> list[Any]: ...
+    def feed(self: Stream[bytes], chunk: Buffer) -> list[bytes | Token]: ...
+    @overload
+    def finish(self: Stream[str]) -> list[str]:
+        """Ends the text, and returns the parts that were held back."""
+
+    @overload
+    def finish(self: Stream[bytes]) -> list[bytes | Token]: ...
 
 @final
 class ArrowColumn:

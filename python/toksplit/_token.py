@@ -10,10 +10,15 @@ class Flags(NamedTuple):
     """How a token matches."""
 
     lstrip: bool
+    """It takes the whitespace before it."""
     rstrip: bool
+    """It takes the whitespace after it."""
     single_word: bool
+    """It does not match next to a word character."""
     normalized: bool
+    """It is looked for in the normalized text, after the other tokens."""
     special: bool
+    """The map calls it special. This changes no match."""
 
 
 # A map has many tokens but few combinations of flags.
@@ -21,7 +26,12 @@ _shared_flags = cache(Flags)
 
 
 class Token(str):
-    """A token: a `str` that equals its content, with an `id` and `flags`."""
+    """A token: a `str` that equals its content, with an `id` and `flags`.
+
+    >>> token = Token("<mask>", id=4, lstrip=True)
+    >>> token == "<mask>", token.id, token.flags.lstrip
+    (True, 4, True)
+    """
 
     __slots__ = ("flags", "id")
 
@@ -65,6 +75,3 @@ class Token(str):
 def _unpickle(content: str, id: int | None, *flags: bool) -> Token:
     """Stored pickles name this function, so it keeps its place and its arguments."""
     return Token(content, id=id, **Flags(*flags)._asdict())
-
-
-Token.__module__ = Flags.__module__ = "toksplit"

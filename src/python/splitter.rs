@@ -29,6 +29,8 @@ pub struct Splitter {
     markers: OnceBox<Occurrences>,
 }
 
+// These doc comments are Python's docstrings, which `_core.pyi` repeats. Clippy takes their `>>>` for a quotation.
+#[allow(clippy::doc_lazy_continuation)]
 #[pymethods]
 impl Splitter {
     #[new]
@@ -44,6 +46,9 @@ impl Splitter {
     }
 
     /// The plain parts and the tokens of a text, in order. Whitespace that a token strips is left out.
+    ///
+    /// >>> Splitter(["<s>", "</s>"]).split("<s>Hi</s>")
+    /// [Token('<s>'), 'Hi', Token('</s>')]
     fn split<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         let input = Input::new(text)?;
         let units = input.text();
@@ -53,6 +58,11 @@ impl Splitter {
     }
 
     /// `(start, end, token)` for each token of a text. A span includes the whitespace that its token strips.
+    ///
+    /// Offsets are in code points for a `str`, and else in bytes. `threads=None` means every core.
+    ///
+    /// >>> Splitter(["</s>"]).spans("Hi</s>")
+    /// Spans([(2, 6, Token('</s>'))])
     #[pyo3(signature = (text, *, threads = Some(1)), text_signature = "($self, text, *, threads=1)")]
     fn spans(this: &Bound<Self>, text: &Bound<PyAny>, threads: Option<isize>) -> PyResult<Spans> {
         let (core, input) = (&this.get().core, Input::new(text)?);
@@ -63,6 +73,9 @@ impl Splitter {
     }
 
     /// Whether a text holds an occurrence of a selected token: whether a forced `scrub` would change it.
+    ///
+    /// >>> Splitter(["</s>"]).contains("Hi</s>")
+    /// True
     fn contains(&self, py: Python, text: &Bound<PyAny>) -> PyResult<bool> {
         let input = Input::new(text)?;
         let text = input.text();
@@ -70,6 +83,9 @@ impl Splitter {
     }
 
     /// A `collections.Counter` of the tokens of a text.
+    ///
+    /// >>> Splitter(["<s>"]).count("<s><s>Hi")
+    /// Counter({Token('<s>'): 2})
     fn count<'py>(&self, py: Python<'py>, text: &Bound<PyAny>) -> PyResult<Bound<'py, PyDict>> {
         static COUNTER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         let input = Input::new(text)?;
@@ -87,6 +103,9 @@ impl Splitter {
     /// A text without any occurrence of a selected token, whatever its flags.
     ///
     /// Tokens that are no markers may be ordinary text, so removing them takes `force=True`.
+    ///
+    /// >>> Splitter(["<s>"]).scrub("<s>Hi<<s>s>")
+    /// 'Hi'
     #[pyo3(
         signature = (text, replacement = None, *, force = false),
         text_signature = "($self, text, replacement='', *, force=False)"
@@ -102,6 +121,9 @@ impl Splitter {
     }
 
     /// A text with `separator` after the first character of each selected marker, so that none is left.
+    ///
+    /// >>> Splitter(["<s>"]).escape("<s>Hi")
+    /// '< s>Hi'
     #[pyo3(signature = (text, separator = None), text_signature = "($self, text, separator=' ')")]
     fn escape<'py>(
         &self,
@@ -114,6 +136,9 @@ impl Splitter {
     /// A text with its occurrences replaced, in one pass.
     ///
     /// `replacements` maps tokens to text, and other tokens stay. Or it is a function from a `Token` to text.
+    ///
+    /// >>> Splitter(["<s>", "</s>"]).replace("<s>Hi</s>", {"</s>": "<eos>"})
+    /// '<s>Hi<eos>'
     fn replace<'py>(&self, text: &Bound<'py, PyAny>, replacements: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (input, mut found) = (Input::new(text)?, SpanList::new());
         let searched = Searched::new(text, input.text(), self.occurrences(), &mut found)?;
@@ -134,6 +159,9 @@ impl Splitter {
     ///
     /// Each is one string or several, and each string holds a selected token. With `inside`, the text starts within
     /// a stretch.
+    ///
+    /// >>> Splitter(["<s>", "</s>"]).between("<s>Hi</s>", "<s>", "</s>")
+    /// [(3, 5)]
     #[pyo3(signature = (text, open, close, *, include_close = false, inside = false))]
     fn between(
         &self,
@@ -161,18 +189,30 @@ impl Splitter {
     }
 
     /// What `split` returns, for each text.
+    ///
+    /// >>> Splitter(["<s>"]).split_batch(["<s>Hi", "Bye"])
+    /// [[Token('<s>'), 'Hi'], ['Bye']]
     #[pyo3(signature = (texts, *, threads = Some(1)), text_signature = "($self, texts, *, threads=1)")]
     fn split_batch<'py>(&self, texts: &Bound<'py, PyAny>, threads: Option<isize>) -> PyResult<Bound<'py, PyList>> {
         Batch::new(self, texts)?.lists(threads)
     }
 
     /// `{"parts": …, "is_token": …, "ids": …}`, each with a list for each text. -1 stands for no id.
+    ///
+    /// >>> Splitter({"<s>": 1}).split_columns(["<s>Hi"])
+    /// {'parts': [[Token('<s>'), 'Hi']], 'is_token': [[True, False]], 'ids': [[1, -1]]}
     #[pyo3(signature = (texts, *, threads = Some(1)), text_signature = "($self, texts, *, threads=1)")]
     fn split_columns<'py>(&self, texts: &Bound<'py, PyAny>, threads: Option<isize>) -> PyResult<Bound<'py, PyDict>> {
         Batch::new(self, texts)?.columns(threads)
     }
 
     /// A new stream, for a text that arrives in chunks.
+    ///
+    /// To a type checker it takes `str`, unless it is declared a `Stream[bytes]`.
+    ///
+    /// >>> stream = Splitter(["</s>"]).stream()
+    /// >>> stream.feed("Hi</"), stream.feed("s><"), stream.finish()
+    /// (['Hi'], [Token('</s>')], ['<'])
     fn stream(this: Py<Self>) -> Stream {
         Stream::new(this)
     }

@@ -12,8 +12,8 @@ use super::splitter::Splitter;
 use crate::split::{self, Held};
 use crate::text::{End, Text};
 
-/// Splits one text that arrives in chunks.
-#[pyclass(module = "toksplit")]
+/// Splits one text that arrives in chunks: all `str`, or all bytes.
+#[pyclass(generic, module = "toksplit")]
 pub struct Stream {
     splitter: Py<Splitter>,
     state: State,

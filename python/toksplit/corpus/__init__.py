@@ -1,8 +1,4 @@
-"""Scanning, scrubbing and splitting whole datasets: files, folders, globs and URLs, in any supported format.
-
->>> report = scan(splitter.select(markers=True), "data/")  # doctest: +SKIP
->>> scrub(splitter.select(markers=True), "data/", "clean/", drop=True)  # doctest: +SKIP
-"""
+"""Scanning, scrubbing and splitting whole datasets: files, folders, globs and URLs, in any supported format."""
 
 from __future__ import annotations
 
@@ -42,6 +38,9 @@ def scan(
 
     `hits` gets a line of JSON for each. The other options are `format`, `include`, `skip_broken`, `jobs`, `ray`,
     `storage_options` and `progress`.
+
+    >>> corpus.scan(Splitter(["<|im_end|>"]), "examples/chats.jsonl").fields
+    {'messages[].content': 1}
     """
     return execute(Request(splitter, "scan", inputs, hits=hits, **options))
 
@@ -62,6 +61,9 @@ def scrub(
 
     `output` is a file for one input, or else a folder that mirrors them. A token gives way to `replacement`, or with
     `escape` is disarmed, or with `drop` takes its record with it. The other options are those of `scan`.
+
+    >>> corpus.scrub(Splitter(["<|im_end|>"]), "examples/chats.jsonl", "clean.jsonl", drop=True)
+    Report(files=1, records=3, records_affected=1, total=1, counts={'<|im_end|>': 1})
     """
     operation = Request.scrubbing(replacement=replacement, escape=escape, drop=drop)
     return execute(
@@ -79,6 +81,3 @@ def split(
 ) -> Report:
     """Writes each record with the segments of its `fields`, which is `text` unless given. Otherwise like `scrub`."""
     return execute(Request(splitter, "split", inputs, output, resume=resume, **options))
-
-
-CorpusError.__module__ = Report.__module__ = __name__
