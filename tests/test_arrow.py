@@ -35,7 +35,10 @@ def assert_matches_single_calls(splitter, column, rows, **options):
         lambda text: splitter.scrub(text, "é"): splitter.arrow.scrub(column, "é", **options),
     }
     for single, result in results.items():
-        if not isinstance(column, pa.Array | pa.ChunkedArray):
+        if isinstance(column, pd.Series):
+            assert (result.name, result.index.tolist()) == (column.name, column.index.tolist())
+            result = pa.array(result)
+        elif not isinstance(column, pa.Array | pa.ChunkedArray):
             assert result.name == column.name
             result = result.to_arrow()
         else:
@@ -102,7 +105,36 @@ def test_a_column_of_nulls_alone():
     assert_matches_single_calls(SPLITTER, pa.nulls(3), [None] * 3)
 
 
-@pytest.mark.parametrize("dtype", [object, "str", "string", "category", pd.ArrowDtype(pa.string())], ids=str)
+PANDAS_TYPES = [object, "string[python]", "string[pyarrow]", "category", pd.ArrowDtype(pa.string())]
+
+
+@pytest.mark.parametrize("dtype", [None, *PANDAS_TYPES], ids=str)
+def test_pandas(dtype):
+    series = pd.Series(ROWS, index=[5, 5, 3, 9, 0, 1, 2], dtype=dtype, name="text")
+    assert_matches_single_calls(SPLITTER, series[::-2], ROWS[::-2])
+    assert_matches_single_calls(SPLITTER, pd.concat([series, series]), ROWS * 2)
+    assert_matches_single_calls(SPLITTER, series[:0], [])
+
+
+@pytest.mark.parametrize("dtype", [float, *PANDAS_TYPES], ids=str)
+@pytest.mark.parametrize("size", [0, 2])
+def test_pandas_with_no_values(dtype, size):
+    assert_matches_single_calls(SPLITTER, pd.Series([float("nan")] * size, dtype=dtype), [None] * size)
+
+
+def test_pandas_objects():
+    series = pd.Series([b"a<a>", None, float("nan"), pd.NA])
+    assert_matches_single_calls(SPLITTER, series, [b"a<a>", None, None, None])
+    with pytest.raises(TypeError, match="not of double"):
+        SPLITTER.arrow.count(pd.Series([1.5, None]))
+
+
+def test_pandas_views():
+    series = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(ROWS, pa.string_view())))
+    assert_matches_single_calls(SPLITTER, series, ROWS)
+
+
+@pytest.mark.parametrize("dtype", [None, *PANDAS_TYPES], ids=str)
 def test_pandas_keeps_its_index(dtype):
     frame = pd.DataFrame({"text": pd.Series(["skipped", "a<a>", None, "b"], dtype=dtype)})[1:]
     clean = SPLITTER.arrow.scrub(frame["text"])

@@ -63,7 +63,18 @@ def _texts(column: Any) -> _core.ArrowColumn:
     if _is_series(column, "polars") and column.dtype == sys.modules["polars"].Null:
         # Polars exports this type with a buffer that the interface forbids.
         column = column.cast(str)
+    elif _is_series(column, "pandas"):
+        column = _from_pandas(column)
     return _core.ArrowColumn(column)
+
+
+def _from_pandas(column: Any) -> Any:
+    """Before pandas 3, a `Series` does not export itself."""
+    pyarrow = require("pyarrow", extra="parquet")
+    array = pyarrow.array(column)
+    # pandas takes a column with no values for one of floats.
+    is_untyped = array.null_count == len(array) and (column.dtype.kind == "f" or column.dtype == "category")
+    return pyarrow.nulls(len(array)) if is_untyped else array
 
 
 def _like(column: Any, chunks: list[object]) -> Any:
@@ -86,7 +97,8 @@ def _is_series(column: object, library: str) -> bool:
 def _like_pandas(column: Any, result: Any) -> Any:
     pandas = sys.modules["pandas"]
     values, dtype = pandas.arrays.ArrowExtensionArray(result), None
-    if values.dtype.type in (str, bytes):
+    # Texts go back to the input's own type. Numbers, booleans and lists stay in Arrow's, which hold nulls.
+    if values.dtype.kind not in "biu" and not result.type.num_fields:
         if isinstance(column.dtype, pandas.StringDtype):
             values = values.astype(column.dtype)
         elif column.dtype == object:
