@@ -1,6 +1,7 @@
 """The files in `examples/`, and the code in the docs."""
 
 import doctest
+import gzip
 import json
 import os
 import re
@@ -16,11 +17,15 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def example(name):
+def script(path):
     environment = os.environ | {"PYTHONUTF8": "1"}
-    done = subprocess.run([sys.executable, ROOT / "examples" / name], capture_output=True, env=environment, timeout=600)
+    done = subprocess.run([sys.executable, path], capture_output=True, env=environment, timeout=600)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode().splitlines()
+
+
+def example(name):
+    return script(ROOT / "examples" / name)
 
 
 def test_datasets():
@@ -89,9 +94,46 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def run_recipe(library):
+    [code] = [block for block in blocks(ROOT / "docs/recipes.md", "python") if f"from {library}." in block]
+    Path("recipe.py").write_text(code, "utf-8")
+    script("recipe.py")
+
+
+@pytest.mark.integration
+def test_the_spark_recipe(in_copy, monkeypatch):
+    settings = "--conf spark.driver.host=127.0.0.1 --conf spark.ui.enabled=false"
+    monkeypatch.setenv("PYSPARK_SUBMIT_ARGS", f"--master local[1] {settings} pyspark-shell")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    run_recipe("pyspark")
+    [part] = Path("clean").glob("part-*.json")
+    assert [json.loads(line)["text"] for line in part.read_bytes().splitlines()] == [
+        "user",
+        "Fill the gap: Paris is the capital of .",
+        "assistant",
+        "A country is wanted.France.",
+    ]
+
+
+@pytest.mark.integration
+def test_the_datatrove_recipe(in_copy):
+    Path("data").mkdir()
+    Path("data/a.jsonl").write_text('{"text": "plain"}\n{"text": "Hi<|im_end|>"}\n')
+    Path("data/b.jsonl").write_text('{"text": "<think>Hm</think>"}\n')
+    run_recipe("datatrove")
+    lines = [
+        line for part in sorted(Path("clean").iterdir()) for line in gzip.decompress(part.read_bytes()).splitlines()
+    ]
+    assert [json.loads(line)["text"] for line in lines] == ["plain", "Hm"]
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name)
 def test_python_in_the_docs(page, in_copy):
-    test = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page.name, None, 0)
+    code = "\n".join(blocks(page, "pycon"))
+    for library in re.findall(r">>> import (duckdb|polars)", code):  # not every Python has their wheels
+        pytest.importorskip(library)
+    test = doctest.DocTestParser().get_doctest(code, {}, page.name, None, 0)
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test).failed == 0
 
 
