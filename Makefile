@@ -1,4 +1,5 @@
 # Needs only Python, Rust and make. Everything is installed into $(VENV).
+# For Windows, .github/workflows/ci.yml has the commands.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
@@ -44,7 +45,7 @@ fuzz:
 
 $(VENV)/.ready:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.9,<2'
+	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.9.4,<2'
 	touch $@
 
 $(VENV)/.group-%: pyproject.toml $(VENV)/.ready

@@ -16,6 +16,12 @@ os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER
 pytest.register_assert_rewrite("stores")
 
 
+def pytest_runtest_setup(item):
+    for system, is_here in {"linux": sys.platform == "linux", "posix": sys.platform != "win32"}.items():
+        if not is_here and (mark := item.get_closest_marker(system)):
+            pytest.skip(f"needs {mark.args[0]}")
+
+
 def pytest_generate_tests(metafunc):
     if "simd" in metafunc.fixturenames:
         metafunc.parametrize("simd", _core.simd_levels(), indirect=True)
@@ -65,6 +71,7 @@ def ray_home(tmp_path_factory):
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
+        patch.setenv("USERPROFILE", str(home))
         yield
 
 

@@ -4,7 +4,6 @@ import bz2
 import json
 import lzma
 import os
-import resource
 import signal
 import sys
 import time
@@ -49,6 +48,7 @@ def test_a_folder_is_mirrored_and_resumed(cli):
     assert "must name a folder" in cli.fails("split", "in", "-o", "all.jsonl")
 
 
+@pytest.mark.posix("symbolic links")
 def test_an_input_is_never_overwritten(cli):
     path = cli.write("in/a.txt", TEXT)
     (cli.folder / "link.txt").symlink_to(path)
@@ -60,8 +60,11 @@ def test_an_input_is_never_overwritten(cli):
     assert path.read_bytes() == TEXT
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_partial_output(number, cli):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.posix("signals")
+def test_a_signal_leaves_no_partial_output(name, cli):
+    number = signal.Signals[name]
+
     def allow_ctrl_c():  # a background job inherits it as ignored
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -72,12 +75,15 @@ def test_a_signal_leaves_no_partial_output(number, cli):
             time.sleep(0.01)
         process.send_signal(number)
         assert (process.wait(60), process.stderr.read()) == (-number, b"")
-    assert [name.endswith(".partial") for name in cli.files("out")] == [True] * (number == signal.SIGKILL)
+    assert [file.endswith(".partial") for file in cli.files("out")] == [True] * (number == signal.SIGKILL)
     cli.output("scrub", "--all", "-o", "out/a.txt", "--resume", input=TEXT)
     assert cli.files("out") == ["a.txt"]
 
 
+@pytest.mark.posix("a cap on a file's size")
 def test_a_full_disk_keeps_the_old_output(cli):
+    import resource
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
@@ -88,6 +94,7 @@ def test_a_full_disk_keeps_the_old_output(cli):
     assert (cli.files("out"), old.read_text()) == (["a.txt"], "old")
 
 
+@pytest.mark.posix("/dev/stdout")
 def test_a_device_is_written_and_not_replaced(cli):
     assert cli.output("scrub", "--all", "-o", "/dev/stdout", input=TEXT) == b"ab\n"
     with cli.write("log", "old\n").open("ab") as log:
@@ -114,6 +121,7 @@ def test_hits_have_standard_output_to_themselves(cli):
         (2, ["scan", "absent.txt"], 2),
     ],
 )
+@pytest.mark.posix("preexec_fn")
 def test_a_closed_standard_stream(closed, arguments, status, cli):
     cli.write("a.txt", TEXT)
     ended, _, err = cli.run(*arguments, preexec_fn=lambda: os.close(closed))
@@ -130,6 +138,7 @@ def test_a_bug_is_not_a_finding(cli, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("command", [["split", "a.txt"], ["scan", "a.txt"], ["tokens"]])
+@pytest.mark.posix("EPIPE")
 def test_a_closed_pipe_ends_quietly(command, cli):
     cli.write("a.txt", TEXT * 100_000)
     reading, writing = os.pipe()
@@ -163,7 +172,7 @@ def test_tokens(cli):
 
 def test_scan_table(cli):
     cli.write("a.txt", "clean\nclean\n\x1b[2J<|end|><|end|>\n<mask>")
-    table = cli.output("scan", "a.txt").decode()
+    table = cli.output("scan", "a.txt").decode().replace(os.linesep, "\n")
     assert f"<|end|>      2  {'█' * 30}\n<mask>       1  {'█' * 15}\n" in table
     assert "3 tokens, in 2 of 4 records in 1 file (50.0%)" in table
     assert "a.txt:3: clean\\nclean\\n\\u{1b}[2J<|end|>" in table
@@ -171,6 +180,7 @@ def test_scan_table(cli):
     assert (cli.folder / "report.txt").read_text("utf-8") == table
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_a_terminal_gets_highlights_and_no_control_characters_from_the_data(cli):
     cli.write("a.txt", "\x1b]0;x\x07\x9b <mask>\n")
     cli.write("a.jsonl", '{"text": "\\u001b<|end|>"}')
@@ -180,6 +190,7 @@ def test_a_terminal_gets_highlights_and_no_control_characters_from_the_data(cli)
     assert cli.on_terminal("scrub", "a.txt", "--all") == "\\u{1b}]0;x\\u{7}\\u{9b} \n"
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_a_terminal_gets_a_progress_bar(cli):
     cli.write("a.txt", TEXT)
     shown = cli.on_terminal("scrub", "a.txt", "--all", "-o", "b.txt")
@@ -193,6 +204,7 @@ def test_joined_files_make_no_token(cli):
     assert cli.output("scrub", "--all", "1.txt", "2.txt", "3.txt") == b"a<|e\nnd|>\nb"
 
 
+@pytest.mark.posix("symbolic links")
 def test_links_in_a_folder(cli):
     cli.write("in/real/a.txt", TEXT)
     (cli.folder / "in/latest").symlink_to("real")

@@ -138,6 +138,7 @@ def test_python_in_the_docs(page, in_copy):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
+@pytest.mark.posix("a POSIX shell")
 def test_commands_in_the_docs(page, in_copy):
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, expected = step.partition("\n")

@@ -1,7 +1,6 @@
 """Sizes past 32 bits. Run with `make test-large`."""
 
 import mmap
-import resource
 from functools import partial
 
 import pyarrow as pa
@@ -30,7 +29,10 @@ def test_arrow_results_past_32_bit_offsets():
     assert [(len(segment["text"]), segment["end"]) for segment in last] == [(1 << 20, 1 << 20), (3, (1 << 20) + 3)]
 
 
+@pytest.mark.linux("a cap on the address space")
 def test_a_record_past_the_limit(tmp_path, cli):
+    import resource
+
     with (tmp_path / "huge.jsonl").open("w") as file:
         file.write('{"text": "a"}\n{"text": "')
         file.writelines(["x" * (1 << 20)] * 1030)

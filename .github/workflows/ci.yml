@@ -22,6 +22,25 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: .ci/run
 
+  test-other-systems:
+    # Windows has neither make nor the layout of a venv that the Makefile expects.
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+      - run: python -m pip install --upgrade "pip>=25.1"
+      - run: python -m pip install --group test .
+      - run: cargo test --locked
+      - run: python -m pytest
+        if: ${{ !cancelled() }}
+
   wheels:
     # The core reads a str in place, which the stable ABI does not allow: so one wheel for each Python.
     runs-on: ${{ matrix.os }}
