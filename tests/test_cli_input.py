@@ -208,6 +208,7 @@ def test_markers_are_the_default_of_scan(cli):
     assert "no markers" in cli.fails("scrub", "--drop", input=text)
 
 
+@pytest.mark.posix("slashes in reported paths")
 def test_the_report_says_what_was_not_read(cli):
     cli.write("in/a.jsonl", '{"text": "a"}\n{"body": "<mask>"}\n{"text": \n')
     cli.write("in/.hidden/b.jsonl", '{"text": "<mask>"}')

@@ -12,7 +12,7 @@ from stores import SPLITTER
 from toksplit import corpus
 from toksplit.corpus import _cluster
 
-pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("ray_home")]
+pytestmark = [pytest.mark.integration, pytest.mark.posix("signals"), pytest.mark.usefixtures("ray_home")]
 
 
 @pytest.fixture(scope="module")

@@ -137,6 +137,7 @@ def test_what_a_folder_leaves_unread_is_counted(cli):
     assert cli.files("out") == ["deep/b.txt"]
 
 
+@pytest.mark.posix("slashes in reported paths")
 def test_hits_of_many_files_keep_their_order(cli):
     sizes = [1, 9000, 0, 3, 20_000, *[2] * 300]
     for index, size in enumerate(sizes):
@@ -191,6 +192,7 @@ def test_bad_options(options, cause, cli):
     assert cli.files() == ["a.txt", "map.json"]
 
 
+@pytest.mark.posix("setitimer and /dev/fd")
 def test_ctrl_c_stops_a_call_that_waits_for_input(cli):
     shown = python("""if True:
         import os, signal, toksplit.corpus
@@ -206,6 +208,7 @@ def test_ctrl_c_stops_a_call_that_waits_for_input(cli):
     assert (shown, cli.files("out")) == ("stopped\n", [])
 
 
+@pytest.mark.posix("file modes")
 def test_an_output_is_no_wider_than_its_input(cli):
     for name in ("in/a.jsonl", "in/README.md"):
         cli.write(name, "{}").chmod(0o600)
@@ -213,6 +216,7 @@ def test_an_output_is_no_wider_than_its_input(cli):
     assert [stat.S_IMODE(os.stat(f"out/{name}").st_mode) for name in cli.files("out")] == [0o600] * 2
 
 
+@pytest.mark.posix("slashes in reported paths")
 def test_an_output_folder_within_the_input_overwrites_no_data(cli):
     cli.write("d/a.txt", "a<mask>")
     data = cli.write("d/val/a.txt", "data")
@@ -230,6 +234,7 @@ def redone(*, splitter=SPLITTER, inputs="in", call=corpus.scrub, **options):
 
 
 @pytest.mark.parametrize("repeats", [1, 60_000])
+@pytest.mark.posix("a file's time of change")
 def test_resume_skips_only_what_was_made_in_the_same_way(repeats, cli):
     lines = '{"text": "a<mask>", "b": "c"}\n' * repeats
     for name in ("in/a.jsonl", "in/b.jsonl", "2025/a.jsonl", "2025/b.jsonl", "out/a.jsonl"):
@@ -285,6 +290,7 @@ def wait_until(condition, process):
         time.sleep(0.005)
 
 
+@pytest.mark.posix("named pipes and SIGKILL")
 def test_a_killed_run_is_resumed(cli):
     for index in range(40):
         cli.write(f"in/{index:02}.txt", f"{index}<mask>")
@@ -324,6 +330,7 @@ def test_runs_that_race_for_small_outputs_both_finish(cli):
     assert corpus.scrub(SPLITTER, "in", "out", resume=True).files == 0
 
 
+@pytest.mark.linux("file names of any bytes")
 def test_a_file_name_that_is_no_text(cli):
     name = os.fsdecode(b"in/caf\xe9\x1b.txt")
     cli.write(name, "<mask>")

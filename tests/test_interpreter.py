@@ -1,7 +1,6 @@
 """What the calls do to the interpreter around them: its collector, its signals and its memory."""
 
 import gc
-import sys
 import weakref
 
 import pytest
@@ -45,7 +44,7 @@ def test_a_splitter_that_holds_its_own_result_is_collected(keep):
     assert alive() is None
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.linux("a cap on the address space")
 @pytest.mark.parametrize(
     "call",
     [
@@ -72,7 +71,7 @@ def test_a_result_that_does_not_fit_is_a_memory_error(call):
     assert shown == "[Token('<s>')]\n"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
+@pytest.mark.posix("setitimer")
 @pytest.mark.parametrize(
     "call",
     [

@@ -67,7 +67,7 @@ def test_a_tokenizer_json_hides_the_others_even_gzipped(tmp_path):
     assert Splitter.from_pretrained(tmp_path).tokens == ("<a>",)
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.posix("named pipes")
 def test_a_pipe(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=(gguf(),), daemon=True).start()

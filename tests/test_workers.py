@@ -90,7 +90,7 @@ def test_eight_threads_share_a_new_splitter():
     assert len({id(tokens[0]) for _, tokens in results}) == 1
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.posix("fork")
 def test_fork_after_threads():
     python("""if True:
         import os, toksplit
