@@ -4,6 +4,7 @@
 //! and rewriting one field of a record needs its position too.
 
 mod scanner;
+mod stops;
 mod string;
 
 pub use scanner::{Key, Scanner};

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::SyntaxError;
-use super::string::{plain_run, read_escape};
+use super::stops::{Stops, next_stop};
+use super::string::read_escape;
 
 /// The deepest nesting that is read, which bounds the stack.
 const MAX_DEPTH: usize = 512;
@@ -92,8 +93,7 @@ impl<'a> Scanner<'a> {
         mut visit: impl FnMut(&mut Self, Key<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         self.sequence([b'{', b'}'], "expected ',' or '}'", |scanner| {
-            let mut is_escaped = false;
-            let place = scanner.skip_string(|_| is_escaped = true)?;
+            let (place, is_escaped) = scanner.skip_string(|_| true)?;
             if !scanner.take(b':') {
                 return Err(scanner.error("expected ':'").into());
             }
@@ -101,12 +101,18 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// Reads a string without decoding it, and returns its place, quotes included. `visit` gets each escape's code.
+    /// Reads a string without decoding it. Returns its place, quotes included, and whether it has an escape for a
+    /// character that the caller `minds`.
     #[inline(always)]
-    pub fn skip_string(&mut self, mut visit: impl FnMut(u32)) -> Result<Range<usize>> {
+    pub fn skip_string(&mut self, minds: impl Fn(u32) -> bool) -> Result<(Range<usize>, bool)> {
         self.peek();
-        let start = self.at;
-        self.runs(|_, code| visit(code)).map(|_| start..self.at)
+        let (start, mut is_minded) = (self.at, false);
+        if minds('\n'.into()) || minds('"'.into()) {
+            self.runs(Stops::Escapes, |_, code| is_minded |= minds(code))?;
+        } else {
+            self.runs(Stops::RareEscapes, |_, code| is_minded |= minds(code))?;
+        }
+        Ok((start..self.at, is_minded))
     }
 
     /// Fails unless only whitespace is left.
@@ -127,7 +133,7 @@ impl<'a> Scanner<'a> {
         'a: 'd,
     {
         decoded.clear();
-        let last = self.runs(|run, escape| {
+        let last = self.runs(Stops::Escapes, |run, escape| {
             decoded.extend_from_slice(run);
             super::string::push_code_point(escape, decoded);
         })?;
@@ -140,7 +146,7 @@ impl<'a> Scanner<'a> {
 
     pub fn skip_value(&mut self) -> Result<()> {
         match self.peek() {
-            Some(b'"') => self.runs(|_, _| ()).map(drop),
+            Some(b'"') => self.skip_string(|_| false).map(drop),
             Some(b'{') => self.members(|scanner, _| scanner.skip_value()),
             Some(b'[') => self.elements(Self::skip_value),
             _ => self.skip_scalar(),
@@ -172,15 +178,20 @@ impl<'a> Scanner<'a> {
         if self.take(close) { Ok(()) } else { Err(self.error(unclosed).into()) }
     }
 
-    /// Reads a string. `visit` gets each escape's code point, with the text before it. Returns the rest.
+    /// Reads a string. `visit` gets the code point of each escape that it stops at, with the text before it.
+    /// Returns the rest.
     #[inline(always)]
-    fn runs(&mut self, mut visit: impl FnMut(&[u8], u32)) -> Result<&'a [u8]> {
+    fn runs(&mut self, stops: Stops, mut visit: impl FnMut(&[u8], u32)) -> Result<&'a [u8]> {
         if !self.take(b'"') {
             return Err(self.error("expected a string in double quotes"));
         }
         loop {
-            let run = plain_run(&self.bytes[self.at..]);
-            self.at += run.len();
+            let start = self.at;
+            // In a script that is written as escapes, one follows another.
+            if self.bytes.get(start) != Some(&b'\\') {
+                self.at = next_stop(self.bytes, start, stops);
+            }
+            let run = &self.bytes[start..self.at];
             match self.bytes.get(self.at) {
                 Some(b'"') => {
                     self.at += 1;

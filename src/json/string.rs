@@ -2,30 +2,7 @@
 
 use std::io::Write;
 
-const ONES: u64 = u64::MAX / 255;
-
-/// The start of `bytes`, up to the first quote, backslash or control character.
-#[inline(always)]
-pub fn plain_run(bytes: &[u8]) -> &[u8] {
-    &bytes[..first_special(bytes, b'"')]
-}
-
-/// The place of the first control character, quote, backslash or `also`, tested eight at a time. Else the length.
-#[inline(always)]
-fn first_special(bytes: &[u8], also: u8) -> usize {
-    let (words, rest) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        // A borrow can only mark bytes after one that is rightly marked.
-        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let marks = (below(word, 0x20) | equal(b'"') | equal(b'\\') | equal(also)) & (ONES << 7);
-        if marks != 0 {
-            return index * 8 + marks.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + rest.iter().take_while(|&&byte| byte >= 0x20 && ![b'"', b'\\', also].contains(&byte)).count()
-}
+use super::stops::{SURROGATE_LEAD, Stops, next_stop};
 
 /// The code point of the escape that `bytes` starts with, and the escape's length.
 #[inline(always)]
@@ -92,8 +69,8 @@ pub fn unescaped(mut bytes: &[u8]) -> Vec<u8> {
 
 /// `text` as it would read back from JSON, if that differs: two lone surrogates side by side make one character.
 pub fn join_surrogates(text: &[u8]) -> Option<Vec<u8>> {
-    let is_pair = |at: usize| matches!(text[at..], [_, 0xA0..=0xAF, _, 0xED, 0xB0..=0xBF, ..]);
-    memchr::memchr_iter(0xED, text).find(|&at| is_pair(at))?;
+    let is_pair = |at: usize| matches!(text[at..], [_, 0xA0..=0xAF, _, SURROGATE_LEAD, 0xB0..=0xBF, ..]);
+    memchr::memchr_iter(SURROGATE_LEAD, text).find(|&at| is_pair(at))?;
     let (mut written, mut joined) = (Vec::new(), Vec::new());
     write_string(text, &mut written);
     super::Scanner::new(&written, 0).string(&mut joined).expect("it was written as JSON");
@@ -101,26 +78,27 @@ pub fn join_surrogates(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Appends `text` as a JSON string.
-pub fn write_string(mut text: &[u8], out: &mut Vec<u8>) {
+pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
+    let mut at = 0;
     out.push(b'"');
     loop {
-        let (run, rest) = text.split_at(first_special(text, 0xED));
-        out.extend_from_slice(run);
+        let stop = next_stop(text, at, Stops::EscapesAndSurrogates);
+        out.extend_from_slice(&text[at..stop]);
         let mut len = 1;
-        match *rest {
+        match text[stop..] {
             [] => return out.push(b'"'),
             [byte @ (b'"' | b'\\'), ..] => out.extend([b'\\', byte]),
             [b'\n', ..] => out.extend(*b"\\n"),
             [b'\t', ..] => out.extend(*b"\\t"),
             [b'\r', ..] => out.extend(*b"\\r"),
-            [0xED, second @ 0xA0..=0xBF, third, ..] => {
+            [SURROGATE_LEAD, second @ 0xA0..=0xBF, third, ..] => {
                 write_utf16(0xD000 | u32::from(second & 0x3F) << 6 | u32::from(third & 0x3F), out);
                 len = 3;
             }
-            [0xED, ..] => out.push(0xED),
+            [SURROGATE_LEAD, ..] => out.push(SURROGATE_LEAD),
             [control, ..] => write_utf16(control.into(), out),
         }
-        text = &rest[len..];
+        at = stop + len;
     }
 }
 

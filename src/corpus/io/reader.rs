@@ -48,7 +48,8 @@ pub fn check_text(bytes: &[u8]) -> Result<&str, (usize, Fault)> {
             "NUL bytes are no text. This is Parquet, another binary file, or UTF-16 with no byte order mark",
         ));
     }
-    simdutf8::compat::from_utf8(bytes).map_err(|error| {
+    // The first check is quicker, and the second knows the place.
+    simdutf8::basic::from_utf8(bytes).or_else(|_| simdutf8::compat::from_utf8(bytes)).map_err(|error| {
         fault(error.valid_up_to(), "this is not valid UTF-8. It is binary, or text in another encoding")
     })
 }

@@ -272,8 +272,7 @@ impl<'a, 'e> Walk<'a, 'e> {
         self.has_text = true;
         let start = scanner.at();
         if !self.marks.touch(start..start + NEAR) {
-            let mut may_hide = false;
-            let place = scanner.skip_string(|code| may_hide |= self.marks.minds_escape(code))?;
+            let (place, may_hide) = scanner.skip_string(|code| self.marks.minds_escape(code))?;
             if !may_hide && !self.marks.touch(place) {
                 return Ok(());
             }
