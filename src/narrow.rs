@@ -3,6 +3,9 @@
 use std::mem::MaybeUninit;
 
 use crate::text::Unit;
+use crate::vector::{CACHE_LINE, prefetch};
+
+const AHEAD_BYTES: usize = 1 << 13;
 
 /// Every bit that is set in some unit.
 #[inline(always)]
@@ -34,6 +37,10 @@ fn union_by<U: Unit, const N: usize>(units: &[U]) -> u32 {
         units.len(),
         #[inline(always)]
         |at| {
+            // The next part of the text is copied next. It can arrive while Python finds room for this one.
+            for line in 0..N * size_of::<U>() / CACHE_LINE {
+                prefetch(units.as_ptr().wrapping_add(at).wrapping_byte_add(AHEAD_BYTES + line * CACHE_LINE));
+            }
             for (lane, &unit) in lanes.iter_mut().zip(&units[at..][..N]) {
                 *lane = or(*lane, unit);
             }

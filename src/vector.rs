@@ -2,6 +2,9 @@
 
 use crate::error::{Error, Result};
 
+/// The bytes that one [`prefetch`] brings.
+pub const CACHE_LINE: usize = 64;
+
 /// Each variant holds the proof that this processor has those instructions.
 #[derive(Clone, Copy, Debug)]
 pub enum Level {

@@ -5,8 +5,9 @@ use std::ops::{ControlFlow, Range};
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use bytemuck::cast_slice;
 
+use super::filter::BLOCK;
 use super::scratch::Scratch;
-use super::{Match, Pattern, Report};
+use super::{Match, OnMatches, Pattern};
 use crate::text::{CharOffsets, Unit};
 
 /// A DFA takes up to 1 KiB for each byte of the patterns.
@@ -37,8 +38,9 @@ impl Automaton {
         text: &[U],
         starts: Range<usize>,
         max_len: usize,
-        report: &mut Report,
+        on_matches: &mut OnMatches,
     ) -> ControlFlow<(), usize> {
+        // The automaton reads only UTF-8, so a `str` is copied to that, and the offsets are taken back.
         let window = &text[starts.start..text.len().min(starts.end + max_len)];
         let transcoded = if U::IS_UTF8 { Vec::new() } else { to_utf8(window) };
         let bytes = if U::IS_UTF8 { cast_slice(window) } else { transcoded.as_slice() };
@@ -57,12 +59,12 @@ impl Automaton {
             next = next.max(end);
             batch.push(Match { start, len: (end - start) as u32, token: self.tokens[found.pattern()] });
             if batch.len() == BATCH {
-                report(&batch)?;
+                on_matches(&batch)?;
                 batch.clear();
             }
         }
         if !batch.is_empty() {
-            report(&batch)?;
+            on_matches(&batch)?;
         }
         ControlFlow::Continue(next)
     }
@@ -71,7 +73,8 @@ impl Automaton {
 /// A lone surrogate becomes a byte that no pattern holds.
 fn to_utf8<U: Unit>(text: &[U]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
-    for block in text.chunks(64) {
+    for block in text.chunks(BLOCK) {
+        // The compiler vectorises this test for ASCII, and the copy.
         if block.iter().fold(0, |bits, unit| bits | unit.code()) < 0x80 {
             bytes.extend(block.iter().map(|unit| unit.code() as u8));
             continue;

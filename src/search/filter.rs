@@ -13,9 +13,12 @@ pub const PREFIX: usize = 4;
 /// The bytes that one step reads.
 pub const READ: usize = BLOCK + PREFIX - 1;
 
-const BUCKETS: usize = 8;
+/// One for each bit of a lane.
+const BUCKETS: usize = u8::BITS as usize;
 /// Caps the quadratic cost of choosing the buckets.
 const MAX_GROUPS: usize = 256;
+/// About how many different bytes a text uses.
+const ALPHABET: i64 = 64;
 
 #[repr(C, align(64))]
 pub struct Filter {
@@ -35,6 +38,7 @@ pub struct Gate {
 impl Filter {
     /// Takes prefixes of one to [`PREFIX`] bytes.
     pub fn new<S: Simd>(simd: S, mut prefixes: Vec<Vec<u8>>) -> Self {
+        debug_assert!(prefixes.iter().all(|prefix| (1..=PREFIX).contains(&prefix.len())));
         prefixes.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         prefixes.dedup();
         let in_all = |&byte: &u8| prefixes.iter().all(|prefix| prefix.contains(&byte));
@@ -47,6 +51,7 @@ impl Filter {
             .chunks(prefixes.len().div_ceil(MAX_GROUPS).max(1))
             .filter_map(|group| group.iter().map(|prefix| Bucket::of(prefix)).reduce(Bucket::union))
             .collect();
+        // Neighbours in sorted order are alike. Merge the two that let the fewest new prefixes through.
         while buckets.len() > BUCKETS {
             let loss = |pair: &[Bucket]| pair[0].union(pair[1]).odds() - pair[0].odds() - pair[1].odds();
             let cheapest = buckets.windows(2).map(loss).zip(0..).min().map_or(0, |(_, at)| at);
@@ -56,9 +61,11 @@ impl Filter {
 
         let mut tables = [[[0; BLOCK]; 2]; PREFIX];
         let bits = index_bits(simd);
+        // For each prefix, the bit of its bucket.
         let owners = buckets.iter().enumerate().flat_map(|(bit, bucket)| std::iter::repeat_n(1 << bit, bucket.size));
         for (prefix, owner) in prefixes.iter().zip(owners) {
             for (place, [low, high]) in tables.iter_mut().enumerate() {
+                // Past the end of a short prefix, any byte will do.
                 for byte in prefix.get(place).map_or(0..=u8::MAX, |&byte| byte..=byte).map(usize::from) {
                     low[byte % (1 << bits)] |= owner;
                     high[byte >> (8 - bits)] |= owner;
@@ -68,9 +75,11 @@ impl Filter {
         Self { tables, gate }
     }
 
-    /// A bit for each of the block's positions at which a pattern may start.
+    /// A bit for each of the [`BLOCK`] positions from `at` on at which a pattern may start.
     #[inline(always)]
-    pub fn candidates<S: Simd>(&self, simd: S, bytes: &[u8; READ]) -> u64 {
+    pub fn candidates<S: Simd>(&self, simd: S, bytes: &[u8], at: usize) -> u64 {
+        let bytes = &bytes[at..at + READ];
+        // Each lane starts with every bucket, and keeps those that allow all four of its bytes.
         let mut buckets = u8x64::splat(simd, u8::MAX);
         for (place, tables) in self.tables.iter().enumerate() {
             buckets &= look_up(simd, tables, load(simd, &bytes[place..]), place == 0);
@@ -79,6 +88,7 @@ impl Filter {
     }
 }
 
+/// The first block of `bytes`.
 #[inline(always)]
 pub fn load<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
     u8x64::from_slice(simd, &bytes[..BLOCK])
@@ -93,6 +103,7 @@ fn index_bits<S: Simd>(_simd: S) -> u32 {
     4
 }
 
+/// For each byte, the buckets that allow both its low and its high bits.
 #[inline(always)]
 fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>, _is_first: bool) -> u8x64<S> {
     #[cfg(target_arch = "x86_64")]
@@ -135,8 +146,8 @@ impl Bucket {
         Self { size: self.size + other.size, nibbles: std::array::from_fn(both) }
     }
 
-    /// How many prefixes get through, in text that uses some 64 different bytes.
+    /// How many prefixes get through, if every low nibble can meet every high one.
     fn odds(self) -> i64 {
-        self.nibbles.iter().map(|[low, high]| i64::from(low.count_ones() * high.count_ones()).min(64)).product()
+        self.nibbles.iter().map(|[low, high]| i64::from(low.count_ones() * high.count_ones()).min(ALPHABET)).product()
     }
 }

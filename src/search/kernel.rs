@@ -1,37 +1,42 @@
-//! The vector search, written once for every level and every kind of unit.
+//! The vector search, written once for every level and every kind of unit. `docs/design.md` follows an example.
 //!
-//! It takes a chunk through one loop after another: mark, list, descend, compare. They seldom branch on the text,
-//! so the processor works on many candidates at once, and their cache misses overlap.
+//! ```text
+//! for each chunk of 4,096 units:
+//!     mark the candidates, and list where their runs start
+//!     for each group of 64 of those:
+//!         take them all down the trie, a level at a time
+//!         compare each with its leaf, unless the last match covers it
+//!         give up if the chunk has wasted too many steps
+//! try each of the last three places, which the filter cannot read
+//! ```
+//!
+//! The loops seldom branch on the text, so the processor works on many candidates at once, and their cache misses
+//! overlap.
 
 use std::ops::ControlFlow::{self, Continue};
 
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 
-use super::filter::{BLOCK, Filter, PREFIX, READ, load};
+use super::filter::{BLOCK, Filter, PREFIX, READ};
+use super::lookahead::Lookahead;
+use super::marks::{CHUNK, CHUNK_READ, Marks, ones};
 use super::scratch::{List, Scratch};
 use super::trie::{Hit, Link, Trie};
-use super::{Match, Pattern, Report};
+use super::{Match, OnMatches, Pattern};
 use crate::text::{Unit, encode};
-use crate::vector::prefetch;
 
-/// The blocks in a chunk, which stays in the first-level cache.
-const BLOCKS: usize = 64;
-const CHUNK: usize = BLOCKS * BLOCK;
-/// How far ahead of the search memory is asked for.
-const LOOKAHEAD_BYTES: usize = 1 << 14;
-/// The starts that are listed at a time, wanted or not.
-const STRIDE: usize = 4;
-const MAX_RUNS: usize = CHUNK / 2 + STRIDE;
-/// The candidates that are looked up together, with a bit for each in one word.
-const GROUP: usize = 64;
-const BATCH: usize = 256;
+/// The candidates that go down the trie together: one for each bit of a word.
+const GROUP: usize = u64::BITS as usize;
+/// The matches that the caller gets at a time.
+const BATCH: usize = 512;
 
-/// The steps in the trie that a chunk may waste before the automaton would have been faster.
+/// The automaton takes one step for each unit. So a chunk that wastes more steps than that is better left to it.
 const WASTE_LIMIT: isize = CHUNK as isize;
-/// The steps that a match is worth.
+/// The steps that a match is worth, because the automaton too takes longer over one.
 const MATCH_CREDIT: isize = 8;
 
+/// The tables for one kind of unit.
 pub struct Kernel {
     filter: Filter,
     trie: Trie,
@@ -40,6 +45,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// Takes sorted, distinct patterns.
     pub fn new<S: Simd, U: Unit>(simd: S, patterns: &[Pattern]) -> Self {
         let patterns: Vec<(Vec<U>, u32)> = patterns.iter().filter_map(|p| Some((encode(&p.text)?, p.token))).collect();
         let mut prefixes: Vec<&[U]> = patterns.iter().map(|(units, _)| &units[..units.len().min(PREFIX)]).collect();
@@ -52,6 +58,13 @@ impl Kernel {
         }
     }
 
+    /// The length of the longest pattern at `start`, or 0. `None` if the text is too short for vectors.
+    #[inline(always)]
+    pub fn len_at<S: Simd, U: Unit>(&self, simd: S, text: &[U], start: usize) -> Option<usize> {
+        let longest = || self.trie.longest::<S, U>(simd, cast_slice(text), start, &mut 0).len as usize;
+        (self.min_len.is_some() && text.len() >= READ).then(longest)
+    }
+
     /// Reports the matches from `from` on. Returns the end of the text, or the place where it gave up.
     #[inline(always)]
     pub fn find<S: Simd, U: Unit>(
@@ -59,11 +72,12 @@ impl Kernel {
         simd: S,
         text: &[U],
         from: usize,
-        report: &mut Report,
+        on_matches: &mut OnMatches,
     ) -> ControlFlow<(), usize> {
         let Some(min_len) = self.min_len.filter(|min_len| from + min_len <= text.len()) else {
             return Continue(text.len());
         };
+        let mut ahead = Lookahead::of(&text[from..]);
         // Loads near the end overlap the text before them, so a short text needs padding in front.
         let padding = READ.saturating_sub(text.len());
         let mut padded;
@@ -78,115 +92,81 @@ impl Kernel {
         // Said here once, this spares the loops their checks.
         assert!(all_bytes.len() >= READ);
 
-        let mut narrowed = Scratch::<u8, { CHUNK + PREFIX - 1 }>::new();
-        let (mut starts, mut matches) = (Scratch::new(), Scratch::new());
-        let (mut masks, mut is_first) = ([0; BLOCKS], true);
-        let mut found = Found { matches: matches.list(), cursor: from + padding, padding, waste: 0 };
+        let (mut narrowed, mut starts, mut matches) =
+            (Scratch::<u8, CHUNK_READ>::new(), Scratch::new(), Scratch::new());
+        let (mut marks, mut has_reported) = (Marks::new(), false);
+        let mut walk = Walk { matches: matches.list(), cursor: from + padding, padding, steps: 0 };
         loop {
-            // Aligned loads are faster, but in a short text they may cost a block more.
-            let is_long = text.len() - found.cursor > CHUNK;
-            let misalignment = if is_long { text[found.cursor..].as_ptr().addr() % BLOCK / size_of::<U>() } else { 0 };
-            let base = found.cursor.saturating_sub(misalignment).min(text.len() - READ);
-            let chunk = &text[base..text.len().min(base + CHUNK + PREFIX - 1)];
+            let base = chunk_start(text, walk.cursor);
+            let chunk = &text[base..text.len().min(base + CHUNK_READ)];
             let mut narrowed = narrowed.list();
-            let bytes = if size_of::<U>() == 1 {
+            let low_bytes = if size_of::<U>() == 1 {
                 cast_slice(chunk)
             } else {
                 narrowed.extend_narrowed(chunk);
                 &narrowed[..]
             };
-            let marked = self.mark(simd, bytes, chunk, &mut masks);
+            marks.mark(simd, &self.filter, low_bytes, &mut ahead);
             let mut starts = starts.list();
-            let has_long_runs = list_runs(&masks, marked, &mut starts);
+            let has_long_runs = marks.list_runs(simd, &mut starts);
+            debug_assert!(starts.is_sorted() && starts.iter().all(|&start| usize::from(start) + PREFIX <= chunk.len()));
 
-            found.waste = MATCH_CREDIT * found.matches.len() as isize;
+            walk.open_account();
             for group in starts.chunks(GROUP) {
                 let mut links = [self.trie.root(); GROUP];
-                self.descend::<U>(all_bytes, base, group, &mut links, &mut found.waste);
+                self.descend::<U>(all_bytes, base, group, &mut links, &mut walk.steps);
                 for (&offset, &leaf) in group.iter().zip(&links) {
                     let (offset, start) = (usize::from(offset), base + usize::from(offset));
-                    if start >= found.cursor {
-                        let hit = self.trie.compare::<S, U>(simd, all_bytes, start, leaf, &mut found.waste);
-                        found.take(start, hit, report)?;
+                    ahead.fetch_block();
+                    if start >= walk.cursor {
+                        let hit = self.trie.compare::<S, U>(simd, all_bytes, start, leaf, &mut walk.steps);
+                        walk.take(start, hit, on_matches)?;
                     }
-                    if has_long_runs {
-                        // The first match of a run mostly covers it, so the rest is looked up only if not.
-                        let run = (masks[offset / BLOCK % BLOCKS] >> (offset % BLOCK)).trailing_ones() as usize;
-                        while found.cursor < start + run {
-                            if found.is_wasteful() {
-                                return found.give_up(report);
-                            }
-                            self.take_next::<S, U>(simd, all_bytes, &mut found, report)?;
+                    // The first match of a run mostly covers it, so the rest is looked up only if not.
+                    while has_long_runs && walk.cursor < start + marks.run_len(offset) {
+                        if walk.is_wasteful() {
+                            return walk.give_up(on_matches);
                         }
+                        self.take_next::<S, U>(simd, all_bytes, &mut walk, on_matches)?;
                     }
                 }
-                if found.is_wasteful() {
-                    return found.give_up(report);
+                if walk.is_wasteful() {
+                    return walk.give_up(on_matches);
                 }
             }
-            found.cursor = found.cursor.max(base + chunk.len() - (PREFIX - 1));
-            if base + chunk.len() == text.len() || found.cursor == text.len() {
+            // The chunk's last units were read only as the ends of prefixes.
+            walk.cursor = walk.cursor.max(base + chunk.len() - (PREFIX - 1));
+            if base + chunk.len() == text.len() || walk.cursor == text.len() {
                 break;
             }
             // The caller may want only the first match. The others wait for a full batch.
-            if is_first && !found.matches.is_empty() {
-                is_first = false;
-                found.flush(report)?;
+            if !has_reported && !walk.matches.is_empty() {
+                has_reported = true;
+                walk.flush(on_matches)?;
             }
+            ahead.catch_up(&text[walk.cursor..]);
         }
         // Too near the end for the filter, but a short pattern may still fit.
-        while found.cursor + min_len <= text.len() {
-            self.take_next::<S, U>(simd, all_bytes, &mut found, report)?;
+        while walk.cursor + min_len <= text.len() {
+            self.take_next::<S, U>(simd, all_bytes, &mut walk, on_matches)?;
         }
-        found.flush(report)?;
+        walk.flush(on_matches)?;
         Continue(text.len() - padding)
-    }
-
-    /// Sets a bit in `masks` for each candidate. Returns a bit for each block that has any: other masks are stale.
-    #[inline(always)]
-    fn mark<S: Simd, U>(&self, simd: S, bytes: &[u8], source: &[U], masks: &mut [u64; BLOCKS]) -> u64 {
-        let last = bytes.len() - READ;
-        let whole = last.div_ceil(BLOCK).min(BLOCKS - 1);
-        // The last block moves back to fit, and the bits of those bytes are dropped.
-        masks[whole] = self.candidates(simd, bytes, last) >> (whole * BLOCK - last);
-        let mut marked = u64::from(masks[whole] != 0);
-
-        let Some(gate) = self.filter.gate else {
-            for (block, mask) in masks[..whole].iter_mut().enumerate() {
-                prefetch_ahead(source, block);
-                *mask = self.candidates(simd, bytes, block * BLOCK);
-            }
-            return masks[..whole].iter().rfold(marked, |marked, &mask| marked << 1 | u64::from(mask != 0));
-        };
-        // Eight at a time, so that the loop unrolls.
-        let (groups, rest) = bytes.as_chunks::<BLOCK>().0.as_chunks::<8>();
-        let mut gated =
-            holding(simd, gate.byte, rest, &source[groups.len() * 8 * BLOCK..]).unbounded_shl(8 * groups.len() as u32);
-        for (index, group) in groups.iter().enumerate() {
-            gated |= holding(simd, gate.byte, group, &source[index * 8 * BLOCK..]) << (8 * index);
-        }
-        gated &= (1 << whole) - 1;
-        if !gate.is_first {
-            gated |= (gated | 1 << whole) >> 1;
-        }
-        marked <<= whole;
-        for block in ones(gated) {
-            masks[block] = self.candidates(simd, bytes, block * BLOCK);
-            marked |= u64::from(masks[block] != 0) << block;
-        }
-        marked
-    }
-
-    #[inline(always)]
-    fn candidates<S: Simd>(&self, simd: S, bytes: &[u8], at: usize) -> u64 {
-        self.filter.candidates(simd, bytes[at..at + READ].try_into().expect("a block"))
     }
 
     /// Takes the link of each of `offsets` from the root to a leaf. They go down together, a level at a time.
     #[inline(always)]
-    fn descend<U: Unit>(&self, text: &[u8], base: usize, offsets: &[u16], links: &mut [Link; GROUP], work: &mut isize) {
+    fn descend<U: Unit>(
+        &self,
+        text: &[u8],
+        base: usize,
+        offsets: &[u16],
+        links: &mut [Link; GROUP],
+        steps: &mut isize,
+    ) {
+        // Bit `i` of `pending` says that link `i` is still at a node. Going backwards shifts each into its place.
         let (root, mut pending) = (self.trie.root(), 0);
-        *work += offsets.len() as isize;
+        *steps += offsets.len() as isize;
         if !root.is_leaf() {
             for (link, &offset) in links.iter_mut().zip(offsets).rev() {
                 *link = self.trie.step::<U>(text, base + usize::from(offset), root);
@@ -194,7 +174,7 @@ impl Kernel {
             }
         }
         while pending != 0 {
-            *work += pending.count_ones() as isize;
+            *steps += pending.count_ones() as isize;
             for index in ones(std::mem::take(&mut pending)) {
                 links[index] = self.trie.step::<U>(text, base + usize::from(offsets[index]), links[index]);
                 pending |= u64::from(!links[index].is_leaf()) << index;
@@ -205,105 +185,84 @@ impl Kernel {
         }
     }
 
+    /// Looks up the place at the cursor, by itself.
     #[inline(always)]
     fn take_next<S: Simd, U: Unit>(
         &self,
         simd: S,
         text: &[u8],
-        found: &mut Found,
-        report: &mut Report,
+        walk: &mut Walk,
+        on_matches: &mut OnMatches,
     ) -> ControlFlow<()> {
-        found.waste += 1;
-        let hit = self.trie.longest::<S, U>(simd, text, found.cursor, &mut found.waste);
-        found.take(found.cursor, hit, report)
+        walk.steps += 1;
+        let hit = self.trie.longest::<S, U>(simd, text, walk.cursor, &mut walk.steps);
+        walk.take(walk.cursor, hit, on_matches)
     }
 }
 
-/// A bit for each block that holds `byte`. `source` is the text that the blocks stand for.
+/// Where to start a chunk that covers `cursor`. Candidates before the cursor are passed over.
 #[inline(always)]
-fn holding<S: Simd, U>(simd: S, byte: u8, blocks: &[[u8; BLOCK]], source: &[U]) -> u64 {
-    let mut bits = 0;
-    for (index, block) in blocks.iter().enumerate() {
-        prefetch_ahead(source, index);
-        bits |= u64::from(load(simd, block).simd_eq(byte).any_true()) << index;
-    }
-    bits
+fn chunk_start<U>(text: &[U], cursor: usize) -> usize {
+    // Aligned loads are faster, but in a short text they may cost a block more.
+    let is_long = text.len() - cursor > CHUNK;
+    let misalignment = if is_long { text[cursor..].as_ptr().addr() % BLOCK / size_of::<U>() } else { 0 };
+    cursor.saturating_sub(misalignment).min(text.len() - READ)
 }
 
-/// Asks for a block further on, so that it arrives while this chunk is worked on.
-#[inline(always)]
-fn prefetch_ahead<U>(chunk: &[U], block: usize) {
-    for line in 0..size_of::<U>() {
-        prefetch(chunk.as_ptr().wrapping_byte_add(LOOKAHEAD_BYTES + (block * size_of::<U>() + line) * BLOCK));
-    }
-}
-
-/// The places of the bits that are set.
-#[inline(always)]
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then_some(bits.trailing_zeros() as usize)?;
-        bits &= bits - 1;
-        Some(place)
-    })
-}
-
-/// Lists where each run of neighbouring candidates starts. Returns whether any holds more than one.
-#[inline(always)]
-fn list_runs(masks: &[u64; BLOCKS], marked: u64, starts: &mut List<u16, MAX_RUNS>) -> bool {
-    let mut neighbours = 0;
-    for block in ones(marked) {
-        neighbours |= masks[block] & masks[block] << 1;
-        let mut firsts = masks[block] & !(masks[block] << 1);
-        while firsts != 0 {
-            let count = firsts.count_ones() as usize;
-            let mut next = [0; STRIDE];
-            for start in &mut next {
-                *start = (block * BLOCK) as u16 + firsts.trailing_zeros() as u16;
-                firsts &= firsts.wrapping_sub(1);
-            }
-            starts.push_first(next, count);
-        }
-    }
-    neighbours != 0
-}
-
-/// The matches that are not yet reported.
-struct Found<'a> {
+/// How far one search has come.
+struct Walk<'a> {
+    /// Those that the caller has not got yet.
     matches: List<'a, Match, BATCH>,
-    /// Where the next match may start.
+    /// Where the next match may start, in the padded text.
     cursor: usize,
     padding: usize,
-    waste: isize,
+    /// The account of this chunk. Its waste is its steps in the trie, less [`MATCH_CREDIT`] for each match.
+    ///
+    /// Crediting a match at once would slow the hottest loop. So those in `matches` are credited only when the waste
+    /// is asked for, or when they leave the list.
+    steps: isize,
 }
 
-impl Found<'_> {
+impl Walk<'_> {
+    /// Takes what was found at `start`, which may be nothing.
     #[inline(always)]
-    fn take(&mut self, start: usize, Hit { len, token }: Hit, report: &mut Report) -> ControlFlow<()> {
+    fn take(&mut self, start: usize, Hit { len, token }: Hit, on_matches: &mut OnMatches) -> ControlFlow<()> {
+        debug_assert!(start >= self.cursor && self.cursor >= self.padding);
         if len == 0 {
             self.cursor = start + 1;
             return Continue(());
         }
         self.matches.push(Match { start: start - self.padding, len, token });
         self.cursor = start + len as usize;
-        if self.matches.len() >= BATCH { self.flush(report) } else { Continue(()) }
+        if self.matches.len() >= BATCH { self.flush(on_matches) } else { Continue(()) }
+    }
+
+    #[inline(always)]
+    fn credit(&self) -> isize {
+        MATCH_CREDIT * self.matches.len() as isize
+    }
+
+    /// Sets the waste to 0: matches of earlier chunks that are still in the list earn this one nothing.
+    #[inline(always)]
+    fn open_account(&mut self) {
+        self.steps = self.credit();
     }
 
     #[inline(always)]
     fn is_wasteful(&self) -> bool {
-        self.waste - MATCH_CREDIT * self.matches.len() as isize > WASTE_LIMIT
+        self.steps - self.credit() > WASTE_LIMIT
     }
 
     #[inline(always)]
-    fn give_up(&mut self, report: &mut Report) -> ControlFlow<(), usize> {
-        self.flush(report).map_continue(|()| self.cursor - self.padding)
+    fn give_up(&mut self, on_matches: &mut OnMatches) -> ControlFlow<(), usize> {
+        self.flush(on_matches).map_continue(|()| self.cursor - self.padding)
     }
 
     #[inline(always)]
-    fn flush(&mut self, report: &mut Report) -> ControlFlow<()> {
+    fn flush(&mut self, on_matches: &mut OnMatches) -> ControlFlow<()> {
         if !self.matches.is_empty() {
-            self.waste -= MATCH_CREDIT * self.matches.len() as isize;
-            report(&self.matches)?;
+            self.steps -= self.credit();
+            on_matches(&self.matches)?;
             self.matches.clear();
         }
         Continue(())

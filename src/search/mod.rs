@@ -1,15 +1,17 @@
 //! Where patterns occur: leftmost-longest matches, with no knowledge of flags.
 //!
-//! The `kernel` runs a vector `filter` and checks its candidates in a `trie`. Where that does badly, or the
+//! The `kernel` `marks` candidates with a vector `filter`, and checks them in a `trie`. Where that does badly, or the
 //! processor has no vectors, the `automaton` takes over.
 
 mod automaton;
 mod filter;
 mod kernel;
+mod lookahead;
+mod marks;
 mod scratch;
 mod trie;
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use once_cell::race::OnceBox;
 
@@ -21,14 +23,19 @@ use kernel::Kernel;
 /// How far the automaton runs before the kernel is tried again, in units.
 const DETOUR: usize = 1 << 16;
 
+/// One pattern in a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Match {
+    /// Where it starts, in units.
     pub start: usize,
+    /// Its length in units.
     pub len: u32,
+    /// As in its [`Pattern`].
     pub token: u32,
 }
 
 impl Match {
+    /// The place after its last unit.
     #[inline(always)]
     pub fn end(&self) -> usize {
         self.start + self.len as usize
@@ -36,17 +43,19 @@ impl Match {
 }
 
 /// Takes matches in batches, so that the search is compiled once and not for each caller.
-pub type Report<'a> = dyn FnMut(&[Match]) -> ControlFlow<()> + 'a;
+pub type OnMatches<'a> = dyn FnMut(&[Match]) -> ControlFlow<()> + 'a;
 
+/// What to look for.
 pub struct Pattern {
+    /// A token's content, or its normalized form.
     pub text: Box<str>,
+    /// The index of the token.
     pub token: u32,
 }
 
+/// Finds one set of patterns, in text of any kind of unit.
 pub struct Searcher {
-    /// Sorted, distinct and not empty.
     patterns: Vec<Pattern>,
-    /// The length of the longest pattern in bytes, which no kind of unit exceeds.
     max_len: usize,
     /// The low bytes of the units that start a pattern.
     starts: [bool; 256],
@@ -72,26 +81,29 @@ impl Searcher {
         Self { patterns, max_len, starts, level, kernels: Default::default(), automaton: OnceBox::new() }
     }
 
+    /// Sorted, distinct and not empty.
     pub fn patterns(&self) -> &[Pattern] {
         &self.patterns
     }
 
+    /// The length of the longest pattern in bytes, which no kind of unit exceeds.
     pub fn max_len(&self) -> usize {
         self.max_len
     }
 
-    /// Reports the matches in `text[from..]`, in order, until `report` breaks.
-    pub fn find<U: Unit>(&self, text: &[U], mut from: usize, report: &mut Report) -> ControlFlow<()> {
+    /// Reports the matches in `text[from..]`, in order, until `on_matches` breaks.
+    pub fn find<U: Unit>(&self, text: &[U], mut from: usize, on_matches: &mut OnMatches) -> ControlFlow<()> {
         loop {
-            from = vectorize!(self.level, simd => self.kernel::<_, U>(simd).find(simd, text, from, report), else ControlFlow::Continue(from))?;
+            from = vectorize!(self.level, simd => self.kernel::<_, U>(simd).find(simd, text, from, on_matches), else ControlFlow::Continue(from))?;
             if from >= text.len() {
                 return ControlFlow::Continue(());
             }
             let automaton = self.automaton.get_or_init(|| Box::new(Automaton::new(&self.patterns)));
-            from = automaton.find(text, from..from + DETOUR, self.max_len, report)?;
+            from = automaton.find(text, from..from + DETOUR, self.max_len, on_matches)?;
         }
     }
 
+    /// The first match in `text[from..]`.
     pub fn first<U: Unit>(&self, text: &[U], from: usize) -> Option<Match> {
         let mut first = None;
         let _ = self.find(text, from, &mut |matches| {
@@ -99,6 +111,14 @@ impl Searcher {
             ControlFlow::Break(())
         });
         first
+    }
+
+    /// True only if a pattern starts `range` and lies within it. This costs far less than a search, but may miss one.
+    #[inline]
+    pub fn plainly_starts<U: Unit>(&self, text: &[U], range: Range<usize>) -> bool {
+        text.get(range.start).is_some_and(|&unit| self.may_start(unit))
+            && vectorize!(self.level, simd => self.kernel::<_, U>(simd).len_at(simd, text, range.start), else None)
+                .is_some_and(|len| (1..=range.len()).contains(&len))
     }
 
     /// The longest pattern that starts at `start`.
@@ -131,6 +151,7 @@ impl Searcher {
             .unwrap_or(text.len())
     }
 
+    /// False only if no pattern starts with `unit`.
     #[inline]
     pub fn may_start<U: Unit>(&self, unit: U) -> bool {
         self.starts[usize::from(unit.code() as u8)]

@@ -11,15 +11,23 @@ use std::collections::HashMap;
 
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
+use fearless_simd::u8x32;
 
 use super::filter::{BLOCK, load};
 use crate::text::Unit;
 use crate::vector::prefetch;
 
 /// The units that a node hashes at most: one 64-bit word for each byte of a unit.
-const WINDOW: usize = 8;
+const WINDOW: usize = WORD;
+const WORD: usize = size_of::<u64>();
 /// Set in a link that leads to a leaf and not to a node.
 const LEAF: u32 = 1 << 31;
+/// With more leaves than this, the tables no longer stay in the cache.
+const CACHED_LEAVES: usize = 1 << 13;
+/// A node has at least this many slots for each window that it tells apart, so that few collide.
+const SLOTS_PER_SAMPLE: usize = 4;
+/// The hashes that a node may spend on looking for multipliers under which none collide.
+const SPARE_HASHES: usize = 4096;
 
 /// A pattern's token and its length in units. A length of 0 is no match.
 #[derive(Clone, Copy, Default)]
@@ -37,6 +45,13 @@ impl Link {
     pub fn is_leaf(self) -> bool {
         self.0 & LEAF != 0
     }
+
+    /// The index of the leaf.
+    #[inline(always)]
+    fn leaf(self) -> usize {
+        debug_assert!(self.is_leaf());
+        (self.0 ^ LEAF) as usize
+    }
 }
 
 struct Node {
@@ -44,7 +59,9 @@ struct Node {
     multipliers: [u64; 4],
     /// Where the window starts, in bytes.
     offset: u32,
+    /// Keeps the top bits of a hash, which depend on all of the window. They are the slot.
     shift: u32,
+    /// Where its slots start in `Trie::links`.
     first_link: usize,
 }
 
@@ -80,6 +97,7 @@ impl Trie {
     pub fn new<U: Unit>(patterns: &[(Vec<U>, u32)]) -> Self {
         let (links, bytes, prefixes) = (vec![LEAF], vec![0; BLOCK], vec![Hit::default()]);
         let mut trie = Self { links, nodes: Vec::new(), leaves: Vec::new(), bytes, prefixes };
+        debug_assert!(patterns.is_sorted_by(|a, b| a.0.iter().map(|u| u.code()).lt(b.0.iter().map(|u| u.code()))));
         let mut unlinked = vec![(0, trie.add_leaves(patterns))];
         let mut seed = 0;
         while let Some((link, group)) = unlinked.pop() {
@@ -88,15 +106,15 @@ impl Trie {
         trie
     }
 
-    /// The longest pattern at unit `start` of `text`, which holds at least a block. Adds the steps taken to `work`.
+    /// The longest pattern at unit `start` of `text`, which holds at least a block. Adds the steps taken to `steps`.
     #[inline(always)]
-    pub fn longest<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, work: &mut isize) -> Hit {
+    pub fn longest<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, steps: &mut isize) -> Hit {
         let mut link = self.root();
         while !link.is_leaf() {
             link = self.step::<U>(text, start, link);
-            *work += 1;
+            *steps += 1;
         }
-        self.compare::<S, U>(simd, text, start, link, work)
+        self.compare::<S, U>(simd, text, start, link, steps)
     }
 
     #[inline(always)]
@@ -109,6 +127,7 @@ impl Trie {
     pub fn step<U: Unit>(&self, text: &[u8], start: usize, Link(node): Link) -> Link {
         let node = &self.nodes[node as usize];
         let slot = node.slot::<U>(|at| word(text, start * size_of::<U>() + at));
+        debug_assert!(slot < node.slots() && node.first_link + slot < self.links.len());
         // SAFETY: whatever the text, a slot is below `node.slots()`, and `add_node` made that many links.
         Link(unsafe { *self.links.get_unchecked(node.first_link + slot) })
     }
@@ -116,13 +135,13 @@ impl Trie {
     /// Whether it is too large to stay in the cache.
     #[inline(always)]
     pub fn is_large(&self) -> bool {
-        self.leaves.len() > 1 << 13
+        self.leaves.len() > CACHED_LEAVES
     }
 
     /// Asks for what [`Self::compare`] will read of these leaves.
     #[inline(always)]
     pub fn prefetch(&self, leaves: &[Link]) {
-        let leaves = || leaves.iter().map(|leaf| &self.leaves[(leaf.0 ^ LEAF) as usize]);
+        let leaves = || leaves.iter().map(|leaf| &self.leaves[leaf.leaf()]);
         leaves().for_each(|leaf| prefetch(leaf));
         for leaf in leaves() {
             prefetch(&self.bytes[leaf.bytes]);
@@ -132,17 +151,17 @@ impl Trie {
 
     /// Finishes [`Self::longest`] at the leaf that the steps led to.
     #[inline(always)]
-    pub fn compare<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, leaf: Link, work: &mut isize) -> Hit {
-        let (leaf, start) = (&self.leaves[(leaf.0 ^ LEAF) as usize], start * size_of::<U>());
+    pub fn compare<S: Simd, U: Unit>(&self, simd: S, text: &[u8], start: usize, leaf: Link, steps: &mut isize) -> Hit {
+        let (leaf, start) = (&self.leaves[leaf.leaf()], start * size_of::<U>());
         let len = leaf.hit.len as usize * size_of::<U>();
-        let mut same = self.agreeing(simd, text, start, leaf.bytes);
+        let (mut same, width) = (self.agreeing::<S, U>(simd, text, start, leaf.bytes), compared_bytes::<U>());
         // The first test does not wait for the comparison, and mostly decides.
-        if len > BLOCK {
-            let mut seen = BLOCK;
+        if len > width {
+            let mut seen = width;
             while same == seen && seen < len && start + seen < text.len() {
-                same += self.agreeing(simd, text, start + seen, leaf.bytes + seen);
-                seen += BLOCK;
-                *work += 1;
+                same += self.agreeing::<S, U>(simd, text, start + seen, leaf.bytes + seen);
+                seen += width;
+                *steps += 1;
             }
         }
         if same >= len {
@@ -151,17 +170,26 @@ impl Trie {
         self.prefixes[leaf.prefixes as usize + (same / size_of::<U>()).min(leaf.prefix_len as usize)]
     }
 
-    /// How many bytes agree, up to a block, from `start` in the text and from `ours` within a leaf's pattern.
+    /// How many bytes agree, up to [`compared_bytes`], from `start` in the text and from `ours` within a leaf's pattern.
     #[inline(always)]
-    fn agreeing<S: Simd>(&self, simd: S, text: &[u8], start: usize, ours: usize) -> usize {
+    fn agreeing<S: Simd, U>(&self, simd: S, text: &[u8], start: usize, ours: usize) -> usize {
+        let width = compared_bytes::<U>();
         // Near the end of the text, both loads move back, and the bits of those bytes are dropped.
-        let at = start.min(text.len() - BLOCK);
-        let back = (start - at) % BLOCK;
+        let at = start.min(text.len() - width);
+        debug_assert!(start < text.len() && (BLOCK..self.bytes.len() - BLOCK).contains(&ours));
+        // The remainder changes nothing, but keeps the load within the padding whatever `start` is.
+        let back = (start - at) % width;
         // SAFETY: `ours` is within a pattern, and `bytes` has a block of padding at each end.
-        let ours = unsafe { self.bytes.get_unchecked(ours - back..ours - back + BLOCK) };
-        (load(simd, ours).simd_eq(load(simd, &text[at..])).to_bitmask() >> back).trailing_ones() as usize
+        let (ours, theirs) =
+            (unsafe { self.bytes.get_unchecked(ours - back..ours - back + width) }, &text[at..][..width]);
+        let equal = match width {
+            BLOCK => load(simd, ours).simd_eq(load(simd, theirs)).to_bitmask(),
+            _ => u8x32::from_slice(simd, ours).simd_eq(u8x32::from_slice(simd, theirs)).to_bitmask(),
+        };
+        (equal >> back).trailing_ones() as usize
     }
 
+    /// In sorted order, a pattern comes right before those that extend it. So a stack holds each one's prefixes.
     fn add_leaves<'a, U: Unit>(&mut self, patterns: &'a [(Vec<U>, u32)]) -> Vec<Entry<'a, U>> {
         let mut entries = Vec::with_capacity(patterns.len());
         let mut ancestors: Vec<(&[U], Hit)> = Vec::new();
@@ -185,6 +213,7 @@ impl Trie {
         entries
     }
 
+    /// Entry `n` of the table is the longest of `ancestors` that has at most `n` units.
     fn add_prefix_table<U>(&mut self, ancestors: &[(&[U], Hit)]) -> u32 {
         let start = self.prefixes.len();
         let mut shorter = Hit::default();
@@ -206,6 +235,7 @@ impl Trie {
         let mut leaves = group.iter().filter_map(|entry| Some((entry.units, entry.leaf?)));
         let Some((first, any_leaf)) = leaves.next() else { return LEAF };
         let Some((last, _)) = leaves.next_back() else { return any_leaf };
+        // The group is sorted, so all of its leaves share what the first and the last do.
         let shared = first.iter().zip(last).take_while(|(a, b)| a == b).count();
         group.retain(|entry| entry.units.len() > shared);
         let end = group.iter().map(|entry| entry.units.len()).fold(shared + WINDOW, usize::min);
@@ -232,56 +262,75 @@ impl Trie {
 
 impl Node {
     /// A node that spreads `samples` by their units from `start` on. Those that collide get a node of their own.
+    ///
+    /// It tries random multipliers, and needs them to part at least two samples: else the next node would have the same
+    /// group, and building would never end. Two samples differ, and multiply-shift hashing sends two different windows
+    /// to one slot for at most some half of all multipliers. So each attempt is likely to end the loop.
     fn spreading<U: Unit>(samples: &[&[U]], start: usize, first_link: usize, seed: &mut u64) -> Self {
+        debug_assert!(samples.len() >= 2 && samples[0][start..] != samples[1][start..]);
         let window_bytes = size_of_val(&samples[0][start..]);
-        let shift = 64 - (samples.len() * 4 - 1).ilog2() - 1;
+        let shift = u64::BITS - (samples.len() * SLOTS_PER_SAMPLE).next_power_of_two().ilog2();
         let mut attempt = || {
             let multipliers = std::array::from_fn(|word| {
-                *seed = seed.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(0x1405_7B7E_F767_814F);
-                let unused_bytes = (word * 8 + 8).saturating_sub(window_bytes) as u32;
-                (seed.rotate_left(32) | 1).unbounded_shl(unused_bytes * 8)
+                // The bytes past the window are a word's highest. With this shift, their products overflow to nothing.
+                let unused_bytes = ((word + 1) * WORD).saturating_sub(window_bytes) as u32;
+                next_odd(seed).unbounded_shl(unused_bytes * u8::BITS)
             });
             let node = Self { multipliers, offset: (start * size_of::<U>()) as u32, shift, first_link };
             let mut taken = vec![false; node.slots()];
-            let spread = samples.iter().filter(|s| !std::mem::replace(&mut taken[node.slot_of(s)], true)).count();
-            (spread, node)
+            let slots_used = samples.iter().filter(|s| !std::mem::replace(&mut taken[node.slot_of(s)], true)).count();
+            (slots_used, node)
         };
         let mut best = attempt();
-        let mut spare_attempts = 4096 / samples.len();
+        let mut spare_attempts = SPARE_HASHES / samples.len();
         while best.0 < 2 || (best.0 < samples.len() && spare_attempts > 0) {
-            best = std::cmp::max_by_key(best, attempt(), |&(spread, _)| spread);
+            best = std::cmp::max_by_key(best, attempt(), |&(slots_used, _)| slots_used);
             spare_attempts = spare_attempts.saturating_sub(1);
         }
         best.1
     }
 
     fn slots(&self) -> usize {
-        1 << (64 - self.shift)
+        1 << (u64::BITS - self.shift)
     }
 
+    /// `word_at` reads the word that starts at a byte of the candidate.
     #[inline(always)]
     fn slot<U: Unit>(&self, word_at: impl Fn(usize) -> u64) -> usize {
         let mut hash = 0u64;
         for (index, multiplier) in self.multipliers[..size_of::<U>()].iter().enumerate() {
-            hash = hash.wrapping_add(word_at(self.offset as usize + index * 8).wrapping_mul(*multiplier));
+            hash = hash.wrapping_add(word_at(self.offset as usize + index * WORD).wrapping_mul(*multiplier));
         }
         (hash >> self.shift) as usize
     }
 
     fn slot_of<U: Unit>(&self, pattern: &[U]) -> usize {
         let bytes: &[u8] = cast_slice(pattern);
-        self.slot::<U>(|at| bytes.iter().skip(at).take(8).rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+        self.slot::<U>(|at| bytes.iter().skip(at).take(WORD).rfold(0, |word, &byte| word << 8 | u64::from(byte)))
     }
+}
+
+/// The bytes that one comparison takes. Most tokens have under 32 units, and a narrower load less often straddles two
+/// cache lines.
+#[inline(always)]
+const fn compared_bytes<U>() -> usize {
+    if size_of::<U>() == 1 { BLOCK / 2 } else { BLOCK }
+}
+
+/// A pseudo-random odd number, from Knuth's linear congruential generator. Its high bits are the good ones.
+fn next_odd(seed: &mut u64) -> u64 {
+    *seed = seed.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(0x1405_7B7E_F767_814F);
+    seed.rotate_left(32) | 1
 }
 
 /// The eight bytes from `at`, with zeros for those past the end. `text` holds at least eight.
 #[inline(always)]
 fn word(text: &[u8], at: usize) -> u64 {
-    let last = text.len() - 8;
+    let last = text.len() - WORD;
     let read = |at: usize| u64::from_le_bytes(*text[at..].first_chunk().expect("eight bytes"));
     if at <= last {
         return read(at);
     }
     std::hint::cold_path();
-    read(last).unbounded_shr((at - last) as u32 * 8)
+    read(last).unbounded_shr((at - last) as u32 * u8::BITS)
 }
