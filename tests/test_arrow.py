@@ -1,6 +1,7 @@
 """`splitter.arrow`, against the calls on single texts."""
 
 import random
+import struct
 
 import datasets
 import pandas as pd
@@ -192,6 +193,51 @@ def test_broken_offsets_are_refused():
     offsets = pa.array([0, 900, 3], pa.int32()).buffers()[1]
     with pytest.raises(ValueError, match="cannot be read"):
         SPLITTER.arrow.spans(pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"abc")]))
+
+
+@pytest.mark.parametrize(
+    ("buffer", "offset", "length"), [(1, 0, 13), (0, 10, 13), (0, 0, 21), (0, -1, 13), (-1, 0, 13)]
+)
+def test_broken_views_are_refused(buffer, offset, length):
+    view = pa.py_buffer(struct.pack("=i4sii", length, b"xxxx", buffer, offset))
+    column = pa.Array.from_buffers(pa.string_view(), 1, [None, view, pa.py_buffer(b"x" * 20)])
+    for call in (SPLITTER.arrow.spans, SPLITTER.arrow.scrub, SPLITTER.arrow.split, SPLITTER.arrow.contains):
+        with pytest.raises(ValueError, match="cannot be read"):
+            call(column)
+
+
+def lies_within(inner, outer):
+    return outer.address <= inner.address and inner.address + inner.size <= outer.address + outer.size
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_binary(), pa.string_view()], ids=str)
+def test_unchanged_text_is_not_copied(kind):
+    clean, dirty = (pa.array([f"the text of row {row}{end}" for row in range(99)], kind)[9:] for end in ("", "<a>"))
+    assert lies_within(SPLITTER.arrow.scrub(clean).buffers()[2], clean.buffers()[2])
+    assert lies_within(SPLITTER.arrow.split(dirty).values.field("text").buffers()[2], dirty.buffers()[2])
+    scrubbed = SPLITTER.arrow.scrub(dirty)
+    assert lies_within(scrubbed.buffers()[2], dirty.buffers()[2]) == (kind == pa.string_view())
+    del dirty
+    assert scrubbed == clean
+
+
+def test_each_share_of_a_view_column_holds_only_its_own_text():
+    whole = pa.array([f"{row:1000}<a>" for row in range(8000)])
+    data = whole.buffers()[2]
+    views = b"".join(struct.pack("=i4sii", 1003, b"    ", 0, 1003 * row) for row in range(8000))
+    column = pa.Array.from_buffers(pa.string_view(), 8000, [None, pa.py_buffer(views), data])
+    scrubbed = SPLITTER.arrow.scrub(pa.chunked_array([column]), threads=2)
+    assert scrubbed.num_chunks > 1
+    assert sum(chunk.buffers()[2].size for chunk in scrubbed.chunks) <= data.size
+    assert scrubbed.to_pylist() == [f"{row:1000}" for row in range(8000)]
+
+
+def test_views_in_any_order():
+    import polars as pl
+
+    pieces = [pl.Series("text", [row and f"{row}{number}" for row in ROWS + LONG_ROWS[:7]]) for number in range(5)]
+    column = pl.concat(pieces, rechunk=True).sample(200, with_replacement=True, seed=0)
+    assert_matches_single_calls(SPLITTER, column, column.to_list())
 
 
 def test_a_first_batch_with_no_token_fits_the_later_ones():

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryViewArray, GenericBinaryArray, GenericListArray, OffsetSizeTrait, StructArray};
+use arrow_array::{ArrayRef, GenericListArray, Int64Array, OffsetSizeTrait, StructArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, Fields};
-
-use crate::stop::reserved;
 
 /// The chunks of a result. Where `data_type` says string, they hold binary of the same layout.
 pub struct Chunks {
@@ -23,49 +21,8 @@ impl Offsets {
         chunks.filter_map(|offsets| offsets.0.last()).sum::<usize>() > i32::MAX as usize
     }
 
-    fn buffer<O: OffsetSizeTrait>(&self) -> OffsetBuffer<O> {
+    pub fn buffer<O: OffsetSizeTrait>(&self) -> OffsetBuffer<O> {
         OffsetBuffer::new([0].iter().chain(&self.0).map(|&offset| O::usize_as(offset)).collect())
-    }
-}
-
-/// Texts, end to end.
-pub struct Texts {
-    pub offsets: Offsets,
-    pub bytes: Vec<u8>,
-}
-
-impl Texts {
-    pub fn with_capacity(rows: usize, bytes: usize) -> Self {
-        let mut texts = Self { offsets: Offsets(Vec::new()), bytes: Vec::new() };
-        reserved(texts.offsets.0.try_reserve_exact(rows).and(texts.bytes.try_reserve_exact(bytes)));
-        texts
-    }
-
-    #[inline]
-    pub fn end_row(&mut self) {
-        self.offsets.0.push(self.bytes.len());
-    }
-
-    /// The type for these chunks: that of the input, unless its offsets are too narrow.
-    pub fn data_type<'a>(input: &DataType, chunks: impl Iterator<Item = &'a Self>) -> DataType {
-        match (input, Offsets::overflow(chunks.map(|texts| &texts.offsets))) {
-            (DataType::Utf8, true) => DataType::LargeUtf8,
-            (DataType::Binary, true) => DataType::LargeBinary,
-            _ => input.clone(),
-        }
-    }
-
-    pub fn into_array(self, data_type: &DataType, nulls: Option<NullBuffer>) -> ArrayRef {
-        fn binary<O: OffsetSizeTrait>(texts: Texts, nulls: Option<NullBuffer>) -> GenericBinaryArray<O> {
-            GenericBinaryArray::new(texts.offsets.buffer(), texts.bytes.into(), nulls)
-        }
-        match data_type {
-            DataType::Utf8 | DataType::Binary => Arc::new(binary::<i32>(self, nulls)),
-            DataType::LargeUtf8 | DataType::LargeBinary => Arc::new(binary::<i64>(self, nulls)),
-            // A view's offset is signed, so only this much can be shared and not copied.
-            _ if self.bytes.len() <= i32::MAX as usize => Arc::new(BinaryViewArray::from(&binary::<i32>(self, nulls))),
-            _ => Arc::new(binary::<i64>(self, nulls).iter().collect::<BinaryViewArray>()),
-        }
     }
 }
 
@@ -90,6 +47,10 @@ pub fn lists(fields: &[(&str, DataType)], chunks: Vec<Lists>) -> Chunks {
     let list = if is_large { list::<i64> } else { list::<i32> };
     let data_type = if is_large { DataType::LargeList(item) } else { DataType::List(item) };
     Chunks { arrays: chunks.into_iter().map(|chunk| list(fields, chunk)).collect(), data_type }
+}
+
+pub fn integers(values: Vec<i64>) -> ArrayRef {
+    Arc::new(Int64Array::from(values))
 }
 
 fn field(name: &str, data_type: DataType) -> Arc<Field> {

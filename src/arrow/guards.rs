@@ -6,19 +6,18 @@ use arrow_array::builder::BooleanBufferBuilder;
 use arrow_array::{ArrayRef, BooleanArray};
 use arrow_schema::DataType::{Boolean, Int64};
 
-use super::build::{Chunks, Lists, Offsets, Texts, lists};
-use super::column::{Rows, TextColumn};
-use super::integers;
+use super::build::{Chunks, Lists, Offsets, integers, lists};
+use super::column::TextColumn;
+use super::texts::Texts;
 use crate::error::Result;
 use crate::guard::{Between, Edit, Occurrences, Rewriter};
-use crate::split::Span;
 use crate::text::CharOffsets;
 
 /// Whether each row holds an occurrence.
 pub fn contains(occurrences: &Occurrences, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let arrays = column.map(threads, |rows| {
-        let mut answers = BooleanBufferBuilder::new(rows.texts().len());
-        rows.for_each_run(|text, ends| occurrences.any_by_row(text, ends, |has_any| answers.append(has_any)))?;
+        let mut answers = BooleanBufferBuilder::new(rows.range.len());
+        rows.for_each_run(&mut |run| occurrences.any_by_row(run.text, run.ends, |has_any| answers.append(has_any)))?;
         Ok(Arc::new(BooleanArray::new(answers.finish(), rows.nulls())) as ArrayRef)
     })?;
     Ok(Chunks { arrays, data_type: Boolean })
@@ -28,9 +27,12 @@ pub fn contains(occurrences: &Occurrences, column: &TextColumn, threads: usize) 
 pub fn rewrite(occurrences: &Occurrences, edit: Edit, column: &TextColumn, threads: usize) -> Result<Chunks> {
     let shares = column.map(threads, |rows| {
         let mut rewriter = Rewriter::new(occurrences, edit);
-        let mut texts = Texts::with_capacity(rows.texts().len(), rows.texts().map(<[u8]>::len).sum());
-        for_each_row(occurrences, rows, |text, found| {
-            rewriter.rewrite(text, found, &mut texts.bytes).map(|()| texts.end_row())
+        let mut texts = Texts::new(rows, column.data_type());
+        rows.for_each_run(&mut |run| {
+            occurrences.for_each_row(run.text, run.ends, |row, found| match rewriter.remainder(row.len(), found) {
+                Some(left) => texts.share(&run, row.start + left.start..row.start + left.end),
+                None => texts.write(|own| rewriter.rewrite(&run.text[row], found, own)),
+            })
         })?;
         Ok((texts, rows.nulls()))
     })?;
@@ -48,28 +50,22 @@ pub fn between(
 ) -> Result<Chunks> {
     let chunks = column.map(threads, |rows| {
         let (mut starts, mut ends, mut offsets) = (Vec::new(), Vec::new(), Offsets(Vec::new()));
-        let mut has_text = rows.validity();
-        for_each_row(occurrences, rows, |text, found| {
-            if has_text.next() == Some(true) {
-                let mut chars = CharOffsets::new(text);
-                let mut position = |byte| if column.is_string() { chars.at(byte) } else { byte } as i64;
-                between.find(text, found, |stretch| {
-                    starts.push(position(stretch.start));
-                    ends.push(position(stretch.end));
-                });
-            }
-            offsets.0.push(starts.len());
-            Ok(())
+        rows.for_each_run(&mut |run| {
+            occurrences.for_each_row(run.text, run.ends, |row, found| {
+                if !rows.chunk.is_null(rows.range.start + offsets.0.len()) {
+                    let text = &run.text[row];
+                    let mut chars = CharOffsets::new(text);
+                    let mut position = |byte| if column.is_string() { chars.at(byte) } else { byte } as i64;
+                    between.find(text, found, |stretch| {
+                        starts.push(position(stretch.start));
+                        ends.push(position(stretch.end));
+                    });
+                }
+                offsets.0.push(starts.len());
+                Ok(())
+            })
         })?;
         Ok(Lists { offsets, nulls: rows.nulls(), fields: vec![integers(starts), integers(ends)] })
     })?;
     Ok(lists(&[("start", Int64), ("end", Int64)], chunks))
-}
-
-fn for_each_row(
-    occurrences: &Occurrences,
-    rows: &Rows,
-    mut visit: impl FnMut(&[u8], &[Span]) -> Result<()>,
-) -> Result<()> {
-    rows.for_each_run(|text, ends| occurrences.for_each_row(text, ends, &mut visit))
 }

@@ -1,6 +1,6 @@
 //! Every place where some tokenizer could see a token: what `scan` counts and `scrub` removes.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
@@ -11,7 +11,7 @@ use crate::split::{LooseSearch, Sink, Span, SpanList, Splitter};
 use crate::text::{Unit, codes};
 
 /// The units at the start of a long text that are searched first, where any one occurrence will do.
-const HEAD: usize = 64;
+const HEAD: usize = 256;
 /// Looking around a joint costs about as much as searching this many units.
 const JOINT_COST: usize = 256;
 
@@ -117,9 +117,12 @@ impl Occurrences {
 
     /// Whether [`Self::find`] would find any.
     pub fn any<U: Unit>(&self, text: &[U]) -> Result<bool> {
-        // The search reports a whole chunk at a time, but a text with tokens mostly starts with one.
+        // The search reports a whole chunk at a time, but a text with tokens mostly has one at or near its start.
         let head = text.get(..8 * HEAD).map(|text| &text[..HEAD]);
-        if head.into_iter().chain([text]).any(|text| self.literal.first(text, 0).is_some()) {
+        let mut stretches = head.into_iter().chain([text]);
+        if self.literal.plainly_starts(text, 0..text.len())
+            || stretches.any(|text| self.literal.first(text, 0).is_some())
+        {
             return Ok(true);
         }
         for spans in self.normalized_search(text, &[]).into_iter().flat_map(|search| search.find(text)) {
@@ -152,29 +155,28 @@ impl Occurrences {
         self.find_beside(text, found)
     }
 
-    /// Calls `visit` with each row of `text` and its occurrences. The rows lie end to end, and end at `ends`.
+    /// Calls `visit` with each row's range in `text`, and its occurrences. The rows lie end to end, and end at `ends`.
     ///
     /// One search covers them all. A row is searched again only if a match reaches over its edge.
     pub fn for_each_row(
         &self,
         text: &[u8],
         ends: &[usize],
-        mut visit: impl FnMut(&[u8], &[Span]) -> Result<()>,
+        mut visit: impl FnMut(Range<usize>, &[Span]) -> Result<()>,
     ) -> Result<()> {
         let (mut joined, mut own) = (SpanList::new(), SpanList::new());
         self.find_literal(text, &mut joined);
         let (mut rest, mut start) = (&mut joined[..], 0);
         for &end in ends {
-            let row = &text[start..end];
             let touching = rest.iter().take_while(|span| span.start < end).count();
             let ended = touching - usize::from(touching > 0 && rest[touching - 1].end > end);
             let spans = rest.split_off_mut(..ended).expect("no more than there are");
             if self.normalizes() || ended < touching || spans.first().is_some_and(|first| first.start < start) {
-                self.find(row, &mut own)?;
-                visit(row, &own)?;
+                self.find(&text[start..end], &mut own)?;
+                visit(start..end, &own)?;
             } else {
                 spans.iter_mut().for_each(|span| (span.start, span.end) = (span.start - start, span.end - start));
-                visit(row, spans)?;
+                visit(start..end, spans)?;
             }
             start = end;
         }
@@ -185,7 +187,8 @@ impl Occurrences {
     pub fn any_by_row(&self, text: &[u8], ends: &[usize], mut visit: impl FnMut(bool)) -> Result<()> {
         let (mut start, mut clean_until) = (0, 0);
         for &end in ends {
-            let has_any = end > clean_until && self.any(&text[start..end])?;
+            let has_any =
+                end > clean_until && (self.literal.plainly_starts(text, start..end) || self.any(&text[start..end])?);
             // Clean rows come in stretches, which one search can cross.
             if !has_any && end > clean_until && !self.normalizes() {
                 clean_until = self.literal.first(text, end).map_or(text.len(), |next| next.start);

@@ -1,5 +1,7 @@
 //! Writing a text again with its occurrences removed, disarmed or replaced.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::Occurrences;
@@ -78,6 +80,26 @@ impl<'a, U: Unit> Rewriter<'a, U> {
         }
     }
 
+    /// The edited text as a range of the original, which has `len` units, if it is one. Then nothing need be copied.
+    #[inline(always)]
+    pub fn remainder(&self, len: usize, mut found: &[Span]) -> Option<Range<usize>> {
+        let mut left = 0..len;
+        // A removal at an edge joins nothing, so it makes no new token.
+        if matches!(self.edit, Edit::Scrub(_)) && self.inserted.is_empty() && !self.is_suspect {
+            while let [rest @ .., last] = found
+                && last.end == left.end
+            {
+                (found, left.end) = (rest, last.start);
+            }
+            while let [first, rest @ ..] = found
+                && first.start == left.start
+            {
+                (found, left.start) = (rest, first.end);
+            }
+        }
+        found.is_empty().then_some(left)
+    }
+
     /// Appends `text` to `out`, edited. `found` is what [`Occurrences::find`] gives for it.
     #[inline]
     pub fn rewrite(&mut self, text: &[U], found: &[Span], out: &mut Vec<U>) -> Result<()> {
@@ -105,12 +127,15 @@ impl<'a, U: Unit> Rewriter<'a, U> {
 
     fn remove(&mut self, text: &[U], found: &[Span], out: &mut Vec<U>) -> Result<()> {
         let base = out.len();
+        // The last unit of the output. Reading it back from there would wait for the copy.
+        let mut last = text[..found[0].start].last().copied();
         splice(text, found, 0, out, |_, out, gap| {
-            if self.neighbours.may_join(out.last(), gap.first()) {
-                self.joints.clean(out, base, gap, None)
-            } else {
-                Ok(())
+            if self.neighbours.may_join(last.as_ref(), gap.first()) {
+                self.joints.clean(out, base, gap, None)?;
+                last = out.last().copied();
             }
+            last = gap.last().copied().or(last);
+            Ok(())
         })?;
         if !self.is_suspect {
             return Ok(());
@@ -209,7 +234,7 @@ impl<'a, U: Unit> Rewriter<'a, U> {
 
 /// Appends the gaps between `found`, which is not empty, and lets `put` write what stands for each occurrence.
 ///
-/// `put` may also change the gap that follows. `growth` is how much longer it expects to make each occurrence.
+/// `put` may also move the start of the gap that follows. `growth` is how much longer it expects to make each occurrence.
 #[inline(always)]
 fn splice<'t, U: Unit>(
     text: &'t [U],
@@ -219,13 +244,27 @@ fn splice<'t, U: Unit>(
     mut put: impl FnMut(&Span, &mut Vec<U>, &mut &'t [U]) -> Result<()>,
 ) -> Result<()> {
     reserved(out.try_reserve(text.len().saturating_add(growth.saturating_mul(found.len()))));
-    append(out, &text[..found[0].start]);
+    append_range(out, text, 0..found[0].start);
     for (index, span) in found.iter().enumerate() {
-        let mut gap = &text[span.end..found.get(index + 1).map_or(text.len(), |next| next.start)];
+        let end = found.get(index + 1).map_or(text.len(), |next| next.start);
+        let mut gap = &text[span.end..end];
         put(span, out, &mut gap)?;
-        if !gap.is_empty() {
-            append(out, gap);
-        }
+        append_range(out, text, end - gap.len()..end);
     }
     Ok(())
+}
+
+/// A short range is copied with what follows it, which is then cut off: a copy of known length is no call.
+#[inline(always)]
+fn append_range<U: Unit>(out: &mut Vec<U>, text: &[U], range: Range<usize>) {
+    const SHORT: usize = 64;
+    match text[range.start..].first_chunk::<SHORT>() {
+        Some(window) if range.len() <= SHORT && out.capacity() - out.len() >= SHORT => {
+            let len = out.len() + range.len();
+            out.extend_from_slice(window);
+            out.truncate(len);
+        }
+        _ if range.is_empty() => {}
+        _ => append(out, &text[range]),
+    }
 }

@@ -7,7 +7,6 @@ mod nfc;
 mod normalizer;
 mod pass;
 mod reach;
-mod rows;
 mod sink;
 mod step;
 mod stream;
@@ -24,8 +23,7 @@ use crate::vector::Level;
 pub use loose::LooseSearch;
 use normalizer::Normalizer;
 pub use pass::Release;
-use pass::{Pass, Rules};
-pub use rows::RowSpans;
+use pass::{Pass, Rules, SINGLE_WORD, SKIP};
 pub use sink::{Part, Sink, Span, SpanColumns, SpanList, Unstripped, for_each_part};
 pub use stream::{Held, Settled, Stream};
 
@@ -122,6 +120,13 @@ impl Splitter {
     /// Whether a selected token can be found in text that does not hold it literally.
     pub fn normalizes(&self) -> bool {
         self.second.is_some() && self.map.normalizer.is_some()
+    }
+
+    /// Whether texts that are split end to end, as one, have their own spans, unless a span covers two of them.
+    ///
+    /// A match that is skipped could hide a token of the next text and leave no span to show it.
+    pub fn can_join_texts(&self) -> bool {
+        !self.uses(SKIP | SINGLE_WORD) && !self.normalizes()
     }
 
     /// Whether some token of either pass calls for one of `actions`.
