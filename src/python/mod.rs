@@ -1,5 +1,7 @@
 //! The extension module `toksplit._core`: conversions between Python objects and the core, and nothing else.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod arrow;
 mod batch;
 mod corpus;
