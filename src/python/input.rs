@@ -18,11 +18,11 @@ impl<'a> Input<'a> {
     #[inline(always)]
     pub fn new(object: &'a Bound<PyAny>) -> PyResult<Self> {
         if let Ok(string) = object.cast::<PyString>() {
-            return Self::of_str(string).map(Self::Immutable);
+            return Ok(Self::Immutable(Self::of_str(string)?));
         }
         match object.cast::<PyBytes>() {
             Ok(bytes) => Ok(Self::Immutable(Text::Bytes(bytes.as_bytes()))),
-            Err(_) => Self::buffer(object),
+            Err(_) => Ok(Self::Buffer(Self::buffer(object)?)),
         }
     }
 
@@ -39,11 +39,11 @@ impl<'a> Input<'a> {
     }
 
     #[cold]
-    fn buffer(object: &Bound<PyAny>) -> PyResult<Self> {
+    fn buffer(object: &Bound<PyAny>) -> PyResult<PyUntypedBuffer> {
         let cause = match PyUntypedBuffer::get(object) {
             Ok(buffer) if buffer.item_size() != 1 => " of items wider than a byte",
             Ok(buffer) if !buffer.is_c_contiguous() => " that is not contiguous",
-            Ok(buffer) => return Ok(Self::Buffer(buffer)),
+            Ok(buffer) => return Ok(buffer),
             Err(error) if error.is_instance_of::<PyTypeError>(object.py()) => "",
             Err(error) => return Err(error),
         };
