@@ -147,7 +147,7 @@ impl Normalizer {
                 sink.token(Span { start: offset, end: offset + window.len(), token }, offset);
             } else {
                 let locate = |range| image.source(window, range).map(|range| offset + range.start..offset + range.end);
-                Found::search(rules, image.text()).report(locate, offset, sink);
+                NormalizedSpans::search(rules, image.text()).report(locate, offset, sink);
             }
             done = end;
         }
@@ -166,7 +166,7 @@ impl Normalizer {
         stop::checkpoint();
         let original: String = chars(piece).map(|(_, c)| c).collect();
         let normalized = self.normalize(&original, edges)?;
-        let found = Found::search(rules, normalized.get().as_bytes());
+        let found = NormalizedSpans::search(rules, normalized.get().as_bytes());
         if found.0.is_empty() {
             return Ok(());
         }
@@ -193,9 +193,9 @@ impl Normalizer {
 }
 
 /// Each span, with the range of its match.
-struct Found(SmallVec<[(Span, Range<usize>); 2]>);
+struct NormalizedSpans(SmallVec<[(Span, Range<usize>); 2]>);
 
-impl Found {
+impl NormalizedSpans {
     fn search(rules: &Rules, normalized: &[u8]) -> Self {
         let mut found = Self(SmallVec::new());
         Pass::at(0).advance(rules, normalized, End::Closed, &mut found);
@@ -217,7 +217,7 @@ impl Found {
     }
 }
 
-impl Sink for Found {
+impl Sink for NormalizedSpans {
     fn token(&mut self, span: Span, raw_start: usize) {
         self.0.push((span, raw_start..span.end));
     }

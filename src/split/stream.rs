@@ -61,7 +61,7 @@ impl<H: Held> Stream<H> {
 
         let mut progress = self.progress;
         let start = self.context;
-        let mut found = Found { stripped: start, spans: SpanList::new() };
+        let mut found = ChunkSpans { stripped: start, spans: SpanList::new() };
         let text = if seen > 0 { H::text(&self.held) } else { chunk };
         let decided = with_units!(text, units => {
             let whole = if end == End::Open { whole_chars(units) } else { units };
@@ -97,12 +97,14 @@ fn check_undecided(units: usize) -> Result<()> {
     Ok(())
 }
 
-struct Found {
+/// The spans that one chunk decides.
+struct ChunkSpans {
+    /// As in [`Settled`].
     stripped: usize,
     spans: SpanList,
 }
 
-impl Sink for Found {
+impl Sink for ChunkSpans {
     #[inline(always)]
     fn token(&mut self, span: Span, raw_start: usize) {
         self.spans.token(span, raw_start);
