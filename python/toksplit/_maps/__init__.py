@@ -1,4 +1,7 @@
-"""Reading token maps: from files, from the Hub, and from live tokenizers."""
+"""Reading token maps: from files, from the Hub, and from live tokenizers.
+
+Paths are strings, because importing `pathlib` takes longer than loading most maps.
+"""
 
 from __future__ import annotations
 

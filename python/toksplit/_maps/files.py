@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from toksplit._core import TokenMapError
 from toksplit._maps import (
@@ -24,7 +23,7 @@ from toksplit._maps.merge import Model, merge
 
 _CLASSES_THAT_ADD_PIECES = ("CodeLlama", "Lasr", "Pegasus", "VideoPrism")
 
-Find = Callable[[str], list[Path]]
+Find = Callable[[str], list[str]]
 """Gives a model's files that match a name or a glob pattern."""
 
 
@@ -33,10 +32,10 @@ class NotCachedError(TokenMapError):
 
 
 def read_file(path: str | os.PathLike[str]) -> Definition:
-    path = Path(path)
-    if path.is_dir():
+    path = os.fspath(path)
+    if os.path.isdir(path):
         raise IsADirectoryError(f"{path} is a folder. Load it with Splitter.from_pretrained")
-    return define_alone(str(path), read_map(path))
+    return define_alone(path, read_map(path))
 
 
 def define_alone(origin: str, file: MapFile) -> Definition:
@@ -47,14 +46,17 @@ def define_alone(origin: str, file: MapFile) -> Definition:
     return _define(origin, Model(*(file if field == place else MapFile() for field in Model._fields)))
 
 
-def read_folder(folder: Path) -> Definition:
-    def find(name: str) -> list[Path]:
+def read_folder(folder: str) -> Definition:
+    def find(name: str) -> list[str]:
         if "*" in name:
-            return sorted(path for path in folder.glob(name) if not path.name.startswith("."))
-        # A link that leads nowhere must fail, and not pass for a file that the model lacks.
-        return [path for path in (folder / name, folder / f"{name}.gz") if os.path.lexists(path)][:1]
+            from glob import glob
 
-    return read_model(str(folder), find)
+            return [os.path.join(folder, match) for match in sorted(glob(name, root_dir=folder))]
+        path = os.path.join(folder, name)
+        # A link that leads nowhere must fail, and not pass for a file that the model lacks.
+        return list(filter(os.path.lexists, [path, f"{path}.gz"]))[:1]
+
+    return read_model(folder, find)
 
 
 def read_model(origin: str, find: Find) -> Definition:
@@ -102,7 +104,7 @@ def _read_base(origin: str, find: Find) -> MapFile | None:
         files = {}
         for path in paths:
             try:
-                files[path.name] = read_map(path)
+                files[os.path.basename(path)] = read_map(path)
             except TokensElsewhereError as error:
                 reasons.insert(0, error)
         if files:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from toksplit._maps import ADDED_TOKENS, CONFIG, SPECIAL_TOKENS, TOKENIZER, MapFile, gguf, shapes, vocabularies
@@ -44,14 +43,14 @@ WORD_LISTS = ("vocab.json", "vocab.txt")
 """Vocabularies that give ids, but do not say which of their words are tokens."""
 
 
-def read_map(path: Path) -> MapFile:
+def read_map(path: str) -> MapFile:
     with open_source(path) as source:
         by_name = (row for row in FORMATS if source.name.endswith(".json") and source.name in row.names)
         row = next(by_name, None) or next(row for row in FORMATS if row.recognises(source))
         return row.read(source)
 
 
-def read_word_list(path: Path) -> dict[str, int]:
+def read_word_list(path: str) -> dict[str, int]:
     with open_source(path) as source:
         if source.name.endswith(".json"):
             return {word: id for word, id in shapes.top_object(source).items() if type(id) is int}

@@ -60,7 +60,7 @@ class _Repository:
         self.snapshot: Path | None = None
         """The cache's folder for this revision, once a file is found."""
 
-    def find(self, pattern: str) -> list[Path]:
+    def find(self, pattern: str) -> list[str]:
         file = str(self._folder / pattern)
         if "*" not in pattern:
             return self._fetch(file)
@@ -81,7 +81,7 @@ class _Repository:
                     mark.parent.mkdir(parents=True, exist_ok=True)
                     mark.touch()
 
-    def _fetch(self, file: str) -> list[Path]:
+    def _fetch(self, file: str) -> list[str]:
         errors = self._hub.errors
         try:
             path = Path(self._hub.hf_hub_download(self._name, file, **self._options))
@@ -104,7 +104,7 @@ class _Repository:
         except Exception as error:  # Each version of the library lets its HTTP client's own errors through.
             raise self._not_given(file, error) from error
         self.snapshot = path.parents[file.count("/")]
-        return [path]
+        return [str(path)]
 
     def _is_known_absent(self, file: str) -> bool:
         is_marked = self._hub.try_to_load_from_cache(self._name, file, **self._place) is not None

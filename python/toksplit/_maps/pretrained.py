@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 from toksplit._maps import Definition
@@ -18,10 +17,10 @@ _HUB_ID = r"(?ai)(\w[\w.-]*/)?\w[\w.-]*(?<!\.json)(?<!\.txt)(?<!\.gguf)(?<!\.mod
 def read_pretrained(name: str | os.PathLike[str], subfolder: str | None = None, **hub_options: Any) -> Definition:
     if unknown := hub_options.keys() - _HUB_OPTIONS:
         raise TypeError(f"from_pretrained() has no option {unknown.pop()!r}")
-    path = Path(os.path.expanduser(name))
-    if name and path.is_dir():
-        return read_folder(path / (subfolder or ""))
-    if name and path.exists():
+    path = os.path.expanduser(name)
+    if os.path.isdir(path):
+        return read_folder(os.path.join(path, subfolder) if subfolder else path)
+    if os.path.exists(path):
         return read_file(path)
     if not isinstance(name, str) or not re.fullmatch(_HUB_ID, name):
         raise FileNotFoundError(errno.ENOENT, "No such local file or folder", os.fspath(name))

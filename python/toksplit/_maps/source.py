@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import BufferedIOBase
-from pathlib import Path
 from typing import Any
 
 from toksplit import _core
@@ -59,7 +58,7 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[Source]:
+def open_source(path: str) -> Iterator[Source]:
     """Opens a file, or what it holds if it is gzipped. An error in reading it gains its path."""
     try:
         with _unzipped(path) as source:
@@ -69,16 +68,17 @@ def open_source(path: Path) -> Iterator[Source]:
 
 
 @contextmanager
-def _unzipped(path: Path) -> Iterator[Source]:
-    with path.open("rb") as file:
+def _unzipped(path: str) -> Iterator[Source]:
+    name = os.path.basename(path)
+    with open(path, "rb") as file:
         if not file.peek(2).startswith(b"\x1f\x8b"):
-            yield Source(path.name, file, os.fstat(file.fileno()).st_size)
+            yield Source(name, file, os.fstat(file.fileno()).st_size)
             return
         import gzip
         import zlib
 
         try:
-            yield Source(path.name.removesuffix(".gz"), gzip.GzipFile(fileobj=file))
+            yield Source(name.removesuffix(".gz"), gzip.GzipFile(fileobj=file))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise TokenMapError(f"the gzip data is cut off or damaged: {error}") from None
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -24,10 +26,12 @@ _REMEDIES = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 for success, 1 for a finding under --check, and 2 for an error."""
+    # Collecting every module at exit takes as long as scanning 50 MB, and frees nothing that outlives the process.
+    atexit.register(gc.freeze)
     _reserve_closed_descriptors()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     command, arguments = parse(sys.argv[1:] if argv is None else argv)
     status, received = 0, [signal.SIGINT.value]
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from toksplit._core import __version__, all_formats
+from toksplit.cli.display import terminal_columns
 
 _SUMMARIES = {
     "tokens": "Show the tokens of a map, with their ids, flags and roles.",
@@ -30,32 +32,39 @@ _EXAMPLES = {
 
 
 def parse(argv: Sequence[str]) -> tuple[str, Namespace]:
-    parser = ArgumentParser(
-        prog="toksplit",
-        description="Find, count and remove a language model's special tokens.",
-        epilog=_epilog([examples[0] for examples in _EXAMPLES.values()]),
-        formatter_class=RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"toksplit {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in _SUMMARIES.items():
-        command = commands.add_parser(
-            name,
-            help=summary,
-            description=summary,
-            epilog=_epilog(_EXAMPLES[name]),
-            formatter_class=RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        command.add_argument("map", metavar="MAP", help="a token map file, a model folder, or a Hugging Face Hub id")
-        if name == "tokens":
-            command.add_argument("--json", action="store_true", help="print a list that loads as a map again")
-        else:
-            _add_corpus_options(name, command)
+    """Builds only the named command's parser, to start sooner. With no subcommands, it lets files follow options."""
     if not argv or argv[0] not in _SUMMARIES:
-        parser.parse_args(argv)  # prints help or an error, and exits
-    # Only a parser without subcommands lets files follow options.
-    return argv[0], commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+        _overview().parse_args(argv)  # prints help or an error, and exits
+    name = argv[0]
+    command = _parser(f"toksplit {name}", _SUMMARIES[name], _EXAMPLES[name])
+    command.usage = "%(prog)s [options] MAP" + " [FILE ...]" * (name != "tokens")
+    command.add_argument("map", metavar="MAP", help="a token map file, a model folder, or a Hugging Face Hub id")
+    if name == "tokens":
+        command.add_argument("--json", action="store_true", help="print a list that loads as a map again")
+    else:
+        _add_corpus_options(name, command)
+    return name, command.parse_intermixed_args(argv[1:])
+
+
+def _overview() -> ArgumentParser:
+    summary = "Find, count and remove a language model's special tokens."
+    parser = _parser("toksplit", summary, [examples[0] for examples in _EXAMPLES.values()])
+    parser.add_argument("--version", action="version", version=f"toksplit {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in _SUMMARIES.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def _parser(name: str, summary: str, examples: list[str]) -> ArgumentParser:
+    lines = "".join(f"  toksplit {example}\n" for example in examples)
+    return ArgumentParser(
+        name,
+        description=summary,
+        epilog=f"examples:\n{lines}\nexit status: 0 for success, 1 for a finding under --check, 2 for an error",
+        formatter_class=partial(RawDescriptionHelpFormatter, width=terminal_columns() - 2),
+        allow_abbrev=False,
+    )
 
 
 def _add_corpus_options(name: str, command: ArgumentParser) -> None:
@@ -108,8 +117,3 @@ def _job_count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 4096:
         raise ArgumentTypeError("must be a number from 1 to 4096")
     return int(text)
-
-
-def _epilog(examples: list[str]) -> str:
-    lines = "".join(f"  toksplit {example}\n" for example in examples)
-    return f"examples:\n{lines}\nexit status: 0 for success, 1 for a finding under --check, 2 for an error"

@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import json
-import shutil
+import os
 import unicodedata
 
 from toksplit import Splitter
 from toksplit._core import printable
 from toksplit.corpus import Report
 
+_DEFAULT_COLUMNS = 80
 _MAX_BAR = 30
 _MAX_ALIGNED = 44
 _TOKENS_WITH_EXAMPLES = 10
 _SHOWN_FIELDS = 10
+
+
+def terminal_columns() -> int:
+    """Importing `shutil` takes as long as scanning 20 MB, so it is asked only where its answer can differ."""
+    if not os.isatty(1) and "COLUMNS" not in os.environ:
+        return _DEFAULT_COLUMNS
+    import shutil
+
+    return shutil.get_terminal_size().columns or _DEFAULT_COLUMNS
 
 
 def token_table(splitter: Splitter) -> str:
@@ -44,7 +54,7 @@ def report_table(report: Report, tokens_left_out: int, is_styled: bool) -> str:
     def chart(title: str, counts: list[tuple[str, int]]) -> list[str]:
         rows = [[title, "count"], *([_name(name), f"{count:,}"] for name, count in counts)]
         header, *lines = _table(rows, right=1).split("\n")[:-1]
-        room = max(5, min(_MAX_BAR, shutil.get_terminal_size().columns - _width(header) - 3))
+        room = max(5, min(_MAX_BAR, terminal_columns() - _width(header) - 3))
         bars = [styled("36", _bar(count / counts[0][1], room)) for _, count in counts]
         return [styled("1", header), *(f"{line}  {bar}" for line, bar in zip(lines, bars, strict=True)), ""]
 
