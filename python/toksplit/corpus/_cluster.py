@@ -31,7 +31,7 @@ def run(
     hits: object,
     threads: int,
     sizes: list[int],
-    is_remote: bool,
+    remote_sizes: list[int],
     address: str,
     watch: Callable[[int, list[Finished]], None],
 ) -> str:
@@ -40,7 +40,7 @@ def run(
         groups = list(_grouped(sizes, _slots(ray, threads)))
         remote, shared = ray.remote(num_cpus=threads)(_process), ray.put(settings)
         references = [
-            remote.remote(shared, tasks[group], hits is not None, threads, sizes[group] * is_remote) for group in groups
+            remote.remote(shared, tasks[group], hits is not None, threads, remote_sizes[group]) for group in groups
         ]
         pending: dict[Any, slice] = dict(zip(references, groups, strict=True))
         tallies, chunks, done = {}, {}, 0

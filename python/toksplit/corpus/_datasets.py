@@ -33,11 +33,12 @@ class Change(NamedTuple):
 
 def descriptions_among(paths: list[str], separator: str) -> list[str]:
     """Takes the paths within a folder. It has no descriptions unless it is a dataset."""
+    states = {path for path in paths if path.endswith("state.json")}
 
     def is_description(path: str) -> bool:
         folder, _, name = path.rpartition(separator)
         if _CACHE.fullmatch(name):
-            return f"{path.removesuffix(name)}state.json" in paths
+            return f"{path.removesuffix(name)}state.json" in states
         # A table of licences is data.
         is_licence = name.startswith("LICENSE") and not (
             (format := _core.named_format(name)[0]) and format.name != "text"

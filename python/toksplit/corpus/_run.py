@@ -158,6 +158,7 @@ def _process(
     # Asking for the size of each takes as long as scanning a small file.
     sized = enumerate(inputs.files()) if is_remote or request.ray or request.progress else ()
     sizes = [store.size(path) for index, (store, path) in sized if index not in done]
+    remote_sizes = sizes if is_remote else []
     hits_target = hits and hits.store.target(hits.path)
 
     with ExitStack() as stack:
@@ -186,9 +187,9 @@ def _process(
             from toksplit.corpus import _cluster
 
             return _cluster.run(
-                settings, list(tasks), hits_target, request.jobs or 1, sizes, is_remote, request.ray, watch
+                settings, list(tasks), hits_target, request.jobs or 1, sizes, remote_sizes, request.ray, watch
             )
-        return _threads.run(settings, tasks, hits_target, request.jobs or _core.core_count(), sizes * is_remote, watch)
+        return _threads.run(settings, tasks, hits_target, request.jobs or _core.core_count(), remote_sizes, watch)
 
 
 def _tasks(inputs: Inputs, names: list[str], plan: Plan | None, *, is_absolute: bool) -> Iterator[Task]:
