@@ -10,13 +10,12 @@ use arrow_array::{
     make_array,
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_cast::cast::{CastOptions, cast_with_options};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, SchemaRef};
 use arrow_select::filter::filter_record_batch;
-use arrow_select::take::take;
 use indexmap::IndexSet;
 
+use super::convert::{renumbered, retyped};
 use super::schema::{self, element};
 use crate::arrow::TextArray;
 use crate::corpus::examiner::Examiner;
@@ -41,7 +40,7 @@ struct Dictionary {
     old: ArrayData,
     new: ArrayRef,
     /// For each old entry, the key of the new one.
-    keys: Int64Array,
+    keys: Vec<usize>,
 }
 
 impl<'a> Table<'a> {
@@ -145,14 +144,14 @@ impl<'a> Table<'a> {
                 if is_binary { DataType::Binary } else { DataType::Utf8 },
             )?);
             if self.is_for_json {
-                new.texts = cast(array, &DataType::LargeUtf8)?;
+                new.texts = retyped((0..array.len()).map(|slot| texts.get(slot)).collect(), &DataType::LargeUtf8)?;
             }
         } else if let Some(dictionary) = array.as_any_dictionary_opt() {
             new.texts = self.edited_dictionary(examiner, index, dictionary)?;
         } else if !changes.replaced.is_empty() {
             let mut replaced = changes.replaced.iter().peekable();
             let text = |slot| replaced.next_if(|(at, _)| *at == slot).map(|(_, text)| &text[..]).or(texts.get(slot));
-            new.texts = cast(&(0..array.len()).map(text).collect::<LargeBinaryArray>(), array.data_type())?;
+            new.texts = retyped((0..array.len()).map(text).collect(), array.data_type())?;
         }
         Ok(new)
     }
@@ -172,18 +171,17 @@ impl<'a> Table<'a> {
                     match texts.get(slot).map(|entry| self.leaves[index].entry(examiner, entry)).transpose()? {
                         // Only rows that are dropped use it, so any key will do.
                         Some(None) => 0,
-                        entry => entries.insert_full(entry.flatten().map(<[u8]>::to_vec)).0 as i64,
+                        entry => entries.insert_full(entry.flatten().map(<[u8]>::to_vec)).0,
                     },
                 );
             }
             entries.extend((entries.is_empty() && !old.is_empty()).then(|| Some(Vec::new())));
-            let new = cast(&entries.into_iter().collect::<LargeBinaryArray>(), old.data_type())?;
-            *last = Some(Dictionary { old, new, keys: keys.into() });
+            let new = retyped(entries.into_iter().collect(), old.data_type())?;
+            *last = Some(Dictionary { old, new, keys });
         }
         let Dictionary { new, keys, .. } = last.as_ref().expect("it was just made");
-        let keys = cast(&take(keys, array.keys(), None)?, array.keys().data_type())?;
         Ok(make_array(
-            keys.into_data()
+            renumbered(array.keys(), keys)
                 .into_builder()
                 .data_type(array.data_type().clone())
                 .child_data(vec![new.to_data()])
@@ -350,7 +348,7 @@ fn segment_lists(columns: SegmentColumns, slots: usize, text_type: DataType) -> 
     let DataType::List(item) = schema::segments_type(text_type.clone()) else { unreachable!("it is a list") };
     let DataType::Struct(fields) = item.data_type().clone() else { unreachable!("of structs") };
     let offsets = OffsetBuffer::new([0].into_iter().chain(text_ends).map(|end| end as i64).collect());
-    let texts = cast(&LargeBinaryArray::new(offsets, bytes.into(), None), &text_type)?;
+    let texts = retyped(LargeBinaryArray::new(offsets, bytes.into(), None), &text_type)?;
     let [ids, starts, ends] =
         [ids.into(), starts.into(), ends.into()].map(|column: Int64Array| Arc::new(column) as ArrayRef);
     let items =
@@ -380,9 +378,4 @@ fn compacted(data: ArrayData) -> Result<ArrayData> {
             data.into_builder().child_data(children).build()?
         }
     })
-}
-
-/// Fails where the crate's own default would make a null.
-fn cast(array: &dyn Array, kind: &DataType) -> Result<ArrayRef> {
-    cast_with_options(array, kind, &CastOptions { safe: false, ..CastOptions::default() }).map_err(Fault::from)
 }

@@ -1,5 +1,6 @@
 //! Arrow's file and stream formats, and any batches of Arrow on their way to JSON Lines.
 
+mod convert;
 mod json;
 mod leaves;
 pub mod schema;
