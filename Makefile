@@ -34,7 +34,7 @@ lint: $(VENV)/.group-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-bench: build $(VENV)/.group-bench
+bench: build $(VENV)/.group-bench $(VENV)/tokenizers-1
 	$(BIN)/pytest benches --quiet --benchmark-quiet $(ARGS)
 
 # Needs a nightly toolchain and cargo-fuzz.

@@ -1,10 +1,13 @@
 """A workload, with each peer's matcher built once and outside the timing."""
 
+import importlib
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, cycle, groupby, takewhile
+from pathlib import Path
 from typing import Any
 
 import ahocorasick_rs
@@ -25,6 +28,25 @@ def trie_pattern(words: Iterable[str]) -> str:
     groups = groupby(sorted(words), lambda word: word[:1])
     options = [re.escape(head) + trie_pattern(word[1:] for word in group) if head else "" for head, group in groups]
     return options[0] if len(options) == 1 else f"(?:{'|'.join(reversed(options))})"
+
+
+@cache
+def tokenizers_v1() -> Any:
+    """`tokenizers` 1.x, from the folder that `make bench` fills. 0.23 keeps the name, for `transformers` needs it."""
+
+    def unload() -> dict[str, Any]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "tokenizers"}
+
+    older = unload()
+    sys.path.insert(0, str(Path(sys.prefix, "tokenizers-1")))
+    try:
+        module = importlib.import_module("tokenizers")
+    finally:
+        del sys.path[0]
+        unload()
+        sys.modules.update(older)
+    assert module.__version__.startswith("1."), "run `make bench`, which installs tokenizers 1.x"
+    return module
 
 
 class Workload:
@@ -81,14 +103,12 @@ class Workload:
         return ends
 
     @cached_property
-    def tokenizer(self) -> tokenizers.Tokenizer:
-        """It has no vocabulary, so it does little but split."""
-        tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({"": 0}, unk_token=""))
-        if self.splitter.normalizer:
-            state = json.loads(tokenizer.to_str()) | {"normalizer": self.splitter.normalizer}
-            tokenizer = tokenizers.Tokenizer.from_str(json.dumps(state))
-        tokenizer.add_tokens([tokenizers.AddedToken(str(t), **t.flags._asdict()) for t in self.splitter.tokens])
-        return tokenizer
+    def tokenizer(self) -> Any:
+        """It has no vocabulary, so it does little but split. Each plain part becomes id 0."""
+        bare = json.loads(tokenizers.Tokenizer(tokenizers.models.WordLevel({"": 0}, unk_token="")).to_str())
+        tokenizer = tokenizers_v1().Tokenizer.from_str(json.dumps(bare | {"normalizer": self.splitter.normalizer}))
+        tokenizer.add_tokens([tokenizers_v1().AddedToken(str(t), **t.flags._asdict()) for t in self.splitter.tokens])
+        return tokenizer.compile()
 
     @cached_property
     def trie(self) -> Any:

@@ -45,7 +45,7 @@ def summary_lines(results: list[Result]) -> Iterator[str]:
             if ours and peers:
                 fastest = min(peers, key=lambda run: run.seconds)
                 ratios.append(fastest.seconds / ours[0].seconds)
-                details.append(f"    {case:14} {ratios[-1]:6.2f}x  {ours[0]}, {fastest}")
+                details.append(f"    {case:24} {ratios[-1]:6.2f}x  {ours[0]}, {fastest}")
         if ratios:
             mean, target = geometric_mean(ratios), entries[0].target
             verdict = "" if mean >= target else "  MISSED"

@@ -96,6 +96,15 @@ def test_scan_records(race, corpus, contender, ending):
         assert int(corpus.race(race, [*PEERS, "scan"], ending, 3)) == corpus.count
 
 
+@contenders("scan alone")
+@pytest.mark.parametrize("task", ["scan --hits -", "scrub --escape", "scrub --drop"])
+@pytest.mark.parametrize("ending", ["txt", "jsonl", "csv", "parquet"])
+def test_options(race, corpus, contender, task, ending):
+    """No other tool has these, so each is set beside a plain scan. The output is thrown away."""
+    command, *options = task.split() if contender == "toksplit" else ["scan"]
+    corpus.race(race, [*TOKSPLIT, command, "map.json", *options], ending, 0.5, subprocess.DEVNULL)
+
+
 @contenders("polars")
 def test_scrub_parquet(race, corpus, contender):
     """Every row changes, so no chunk of the texts can be copied."""

@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 from functools import partial
+from operator import attrgetter
 
 import ahocorasick_rs
+import polars as pl
 import pyarrow as pa
 import pytest
 import tokenizers
-from peers import LONGEST_DFA, Workload
+from peers import LONGEST_DFA, Workload, tokenizers_v1
 from test_interfaces import contenders
 from toksplit import Splitter, Token
 from workloads import CONTROL, WORKLOADS, Writer
@@ -105,14 +107,23 @@ def test_hostile_text(race, contender, case):
 
 
 @contenders("one thread")
-@pytest.mark.parametrize("case", ["spans", "arrow.spans", "arrow.count"])
-def test_two_threads(race, contender, case):
-    workload = generated("html")
+@pytest.mark.parametrize("name", ["chat", "timestamps"])
+@pytest.mark.parametrize("case", ["spans", "arrow.spans", "arrow.split", "arrow.scrub"])
+def test_two_threads(race, contender, case, name):
+    workload = generated(name)
     splitter, column = workload.splitter, pa.chunked_array([pa.array(workload.rows() * 16)])
-    call = {"spans": splitter.spans, "arrow.spans": splitter.arrow.spans, "arrow.count": splitter.arrow.count}[case]
+    call = attrgetter(case)(splitter)
     value, threads = workload.data * 16 if case == "spans" else column, 2 if contender == "toksplit" else 1
     found = race(lambda value: call(value, threads=threads), lambda: value, target=1.7, size=len(workload.data) * 16)
     assert found == call(value)
+
+
+@contenders("arrow.spans")
+def test_arrow_split_of_prose(race, contender):
+    workload = generated("prose")
+    column, calls = pl.Series(workload.rows() * 16), workload.splitter.arrow
+    found = race(calls.split if contender == "toksplit" else calls.spans, lambda: column, target=0.5)
+    assert found.list.len().unique().to_list() == [2 if contender == "toksplit" else 1]
 
 
 @contenders("no normalizer")
@@ -183,17 +194,16 @@ def test_build(race, contender):
     assert len(race(build, lambda: CODES, target=0.5)) == 1
 
 
-@contenders("tokenizers")
+@contenders("tokenizers 0.23", "tokenizers 1.x")
 def test_load(race, contender, tmp_path):
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
     trainer = tokenizers.trainers.BpeTrainer(vocab_size=50_000, special_tokens=CONTROL, show_progress=False)
     writer = Writer()
     tokenizer.train_from_iterator((writer.text(3) for _ in range(100_000)), trainer)
     tokenizer.save(path := str(tmp_path / "tokenizer.json"))
-    loaded = race(
-        Splitter.from_file if contender == "toksplit" else tokenizers.Tokenizer.from_file, lambda: path, target=5
-    )
-    assert len(loaded.tokens if contender == "toksplit" else loaded.get_added_tokens_decoder()) == len(CONTROL)
+    kind = {"toksplit": Splitter, "tokenizers 0.23": tokenizers.Tokenizer, "tokenizers 1.x": tokenizers_v1().Tokenizer}
+    loaded = race(kind[contender].from_file, lambda: path, target=5)
+    assert len((loaded if contender == "toksplit" else Splitter.from_tokenizer(loaded)).tokens) == len(CONTROL)
 
 
 def measured(code):

@@ -9,6 +9,8 @@ import pytest
 from toksplit import Token
 
 CHUNK = 1 << 16
+GOAL = 6
+"""How many times as fast as the fastest peer each call should be."""
 
 
 def contenders(*peers):
@@ -19,17 +21,13 @@ def starts(splitter, text):
     return splitter.spans(text).starts.tolist()
 
 
-def tokenizers_starts(encoding):
-    return [start for (start, _), id in zip(encoding.offsets, encoding.ids, strict=True) if id]
-
-
 def rules_of(workload, contender):
     """The splitter whose answer a contender must give. Most peers know no flags."""
-    return workload.splitter if contender in ("toksplit", "tokenizers") else workload.literal
+    return workload.splitter if contender in ("toksplit", "tokenizers 1.x") else workload.literal
 
 
 def polars_setup(contender, call):
-    """Polars builds its automaton in every call. That is not counted."""
+    """Polars builds its automaton in every call. That is not counted, up to three quarters of the call."""
     return min(timeit.repeat(lambda: call(pl.Series(["a", "b"])), number=1)) if contender == "polars" else 0
 
 
@@ -49,7 +47,7 @@ def test_spans_bytes(race, workload, contender):
         "polars": lambda: (lambda _: workload.find_many(column), lambda found: found[0].to_list()),
     }[contender]()
     setup = polars_setup(contender, workload.find_many)
-    found = race(call, lambda: workload.data, target=4, size=len(workload.data), setup=setup)
+    found = race(call, lambda: workload.data, target=GOAL, size=len(workload.data), setup=setup)
     if to_starts:
         text = workload.text() if contender == "polars" else workload.data
         assert to_starts(found) == starts(rules_of(workload, contender), text)
@@ -67,7 +65,7 @@ def test_spans_str(race, workload, contender):
         "polars": (lambda text: workload.find_many(pl.Series([text])), lambda found: found[0].to_list()),
     }[contender]
     setup = polars_setup(contender, workload.find_many)
-    found = race(call, workload.text, target=6, size=len(workload.data), setup=setup)
+    found = race(call, workload.text, target=GOAL, size=len(workload.data), setup=setup)
     assert to_starts(found) == starts(rules_of(workload, contender), workload.text())
 
 
@@ -76,26 +74,27 @@ def splitting(workload, contender):
         "toksplit": lambda: workload.splitter.split,
         "re": lambda: workload.regex.split,
         "ahocorasick_rs": lambda: partial(workload.parts, workload.automaton),
-        "tokenizers": lambda: workload.tokenizer.encode,
+        "tokenizers 1.x": lambda: workload.tokenizer.encode,
         "transformers trie": lambda: workload.trie.split,
     }[contender]()
 
 
 def assert_split(workload, contender, text, found):
-    if contender == "tokenizers":
-        assert tokenizers_starts(found) == starts(workload.splitter, text)
+    if contender == "tokenizers 1.x":
+        indices = [id - 1 for id in found.ids if id]
+        assert indices == workload.splitter.spans(text).indices.tolist()
     else:
         assert list(filter(None, found)) == rules_of(workload, contender).split(text)
 
 
-@contenders("re", "ahocorasick_rs", "tokenizers", "transformers trie")
+@contenders("re", "ahocorasick_rs", "tokenizers 1.x", "transformers trie")
 def test_split(race, workload, contender):
-    rounds = 1 if contender.startswith(("tokenizers", "transformers")) else 9
-    found = race(splitting(workload, contender), workload.text, target=4, size=len(workload.data), rounds=rounds)
+    rounds = 1 if contender == "transformers trie" else 9
+    found = race(splitting(workload, contender), workload.text, target=GOAL, size=len(workload.data), rounds=rounds)
     assert_split(workload, contender, workload.text(), found)
 
 
-@contenders("re", "ahocorasick_rs")
+@contenders("re", "ahocorasick_rs", "tokenizers 1.x")
 def test_split_rows(race, workload, contender):
     split = splitting(workload, contender)
 
@@ -104,7 +103,7 @@ def test_split_rows(race, workload, contender):
             parts = split(row)
         return parts
 
-    last = race(each, workload.rows, target=4, size=len(workload.data))
+    last = race(each, workload.rows, target=GOAL, size=len(workload.data))
     assert_split(workload, contender, workload.rows()[-1], last)
 
 
@@ -112,7 +111,7 @@ def test_split_rows(race, workload, contender):
 def test_split_batch(race, workload, contender):
     split = splitting(workload, contender)
     call = workload.splitter.split_batch if contender == "toksplit" else lambda rows: list(map(split, rows))
-    found = race(call, workload.rows, target=3.5, size=len(workload.data))
+    found = race(call, workload.rows, target=GOAL, size=len(workload.data))
     for row, parts in zip(workload.rows(), found, strict=True):
         assert_split(workload, contender, row, parts)
 
@@ -127,7 +126,7 @@ def test_split_columns(race, workload, contender):
         return {"parts": parts, "is_token": is_token, "ids": [[ids.get(part, -1) for part in row] for row in parts]}
 
     call = workload.splitter.split_columns if contender == "toksplit" else by_hand
-    found = race(call, workload.rows, target=3.5, size=len(workload.data))
+    found = race(call, workload.rows, target=GOAL, size=len(workload.data))
     assert found["parts"] == rules_of(workload, contender).split_batch(workload.rows())
 
 
@@ -141,21 +140,20 @@ def test_stream(race, workload, contender):
         feed = peers.get(contender) or workload.splitter.stream().feed
         return sum(len(feed(chunk)) for chunk in chunks)
 
-    assert race(each, lambda: chunks, target=4, size=len(workload.data)) >= len(chunks) - 1
+    assert race(each, lambda: chunks, target=GOAL, size=len(workload.data)) >= len(chunks) - 1
     tokens = [part for part in workload.splitter.iter_split(chunks) if isinstance(part, Token)]
     assert tokens == [token for _, _, token in workload.splitter.spans(workload.data)]
 
 
-def race_on_column(race, workload, contender, ours, theirs, target):
-    array = pa.array(workload.rows())
-    call, column = (ours, array) if contender == "toksplit" else (theirs, pl.Series(array))
-    found = race(call, lambda: column, target=target, size=len(workload.data), setup=polars_setup(contender, theirs))
-    return pl.Series(found)
+def race_on_column(race, workload, contender, ours, theirs):
+    column = pl.Series(workload.rows())
+    call, setup = ours if contender == "toksplit" else theirs, polars_setup(contender, theirs)
+    return race(call, lambda: column, target=GOAL, size=len(workload.data), setup=setup)
 
 
 @contenders("polars")
 def test_arrow_spans(race, workload, contender):
-    found = race_on_column(race, workload, contender, workload.splitter.arrow.spans, workload.find_many, 4)
+    found = race_on_column(race, workload, contender, workload.splitter.arrow.spans, workload.find_many)
     if contender == "toksplit":
         found = found.list.eval(pl.element().struct.field("start"))
     assert found.to_list() == [starts(rules_of(workload, contender), row) for row in workload.rows()]
@@ -170,26 +168,24 @@ def test_arrow_split(race, workload, contender):
 
     column = pa.array(workload.rows())
     call = workload.splitter.arrow.split if contender == "toksplit" else by_hand
-    found = pl.Series(race(call, lambda: column, target=4, size=len(workload.data)))
+    found = pl.Series(race(call, lambda: column, target=GOAL, size=len(workload.data)))
     parts = found.list.eval(pl.element().struct.field("text")) if contender == "toksplit" else found
     assert parts.to_list() == rules_of(workload, contender).split_batch(workload.rows())
 
 
 @contenders("polars")
 def test_arrow_scrub(race, workload, contender):
-    def replace(column):
-        return column.str.replace_many(workload.words, ["_"], leftmost=True)
+    def remove(column):
+        return column.str.replace_many(workload.words, [""], leftmost=True)
 
-    found = race_on_column(
-        race, workload, contender, partial(workload.literal.arrow.scrub, replacement="_"), replace, 2
-    )
-    assert found.to_list() == [workload.regex.sub("_", row) for row in workload.rows()]
+    found = race_on_column(race, workload, contender, workload.literal.arrow.scrub, remove)
+    assert found.to_list() == [workload.regex.sub("", row) for row in workload.rows()]
 
 
 @contenders("re")
 def test_scrub(race, workload, contender):
     call = workload.literal.scrub if contender == "toksplit" else partial(workload.regex.sub, "")
-    found = race(call, workload.text, target=3, size=len(workload.data))
+    found = race(call, workload.text, target=GOAL, size=len(workload.data))
     assert found == workload.regex.sub("", workload.text())
 
 
@@ -211,14 +207,14 @@ def replacing(workload, contender):
 @contenders("re")
 def test_escape(race, workload, contender):
     """`re` misses the markers that overlap."""
-    found = race(escaping(workload, contender), workload.text, target=4, size=len(workload.data))
+    found = race(escaping(workload, contender), workload.text, target=GOAL, size=len(workload.data))
     assert found.replace("~", "") == workload.text().replace("~", "")
     assert contender == "re" or not workload.literal.contains(found)
 
 
 @contenders("re")
 def test_replace(race, workload, contender):
-    found = race(replacing(workload, contender), workload.text, target=4, size=len(workload.data))
+    found = race(replacing(workload, contender), workload.text, target=GOAL, size=len(workload.data))
     assert found == replacing(workload, "re")(workload.text())
 
 
@@ -227,7 +223,7 @@ def test_arrow_contains(race, workload, contender):
     def contains(column):
         return column.str.contains_any(workload.words)
 
-    found = race_on_column(race, workload, contender, workload.literal.arrow.contains, contains, 1)
+    found = race_on_column(race, workload, contender, workload.literal.arrow.contains, contains)
     assert found.to_list() == [bool(workload.regex.search(row)) for row in workload.rows()]
 
 
@@ -239,7 +235,7 @@ def test_arrow_replace(race, workload, contender):
         return column.str.replace_many(names, leftmost=True)
 
     ours = partial(workload.literal.arrow.replace, replacements=names)
-    found = race_on_column(race, workload, contender, ours, replace, 2)
+    found = race_on_column(race, workload, contender, ours, replace)
     assert found.to_list() == [workload.regex.sub(lambda match: names[match[0]], row) for row in workload.rows()]
 
 
@@ -250,7 +246,7 @@ def test_arrow_escape(race, workload, contender):
 
     column = pa.array(workload.rows())
     call = partial(workload.literal.arrow.escape, separator="~") if contender == "toksplit" else by_hand
-    found = race(call, lambda: column, target=4, size=len(workload.data))
+    found = race(call, lambda: column, target=GOAL, size=len(workload.data))
     assert found.to_pylist() == list(map(escaping(workload, contender), workload.rows()))
 
 
@@ -289,7 +285,7 @@ def finding_stretches(workload):
 def test_between(race, workload, contender):
     tokens, by_hand = finding_stretches(workload)
     call = partial(workload.literal.between, **tokens) if contender == "toksplit" else by_hand
-    assert race(call, workload.text, target=4, size=len(workload.data)) == by_hand(workload.text())
+    assert race(call, workload.text, target=GOAL, size=len(workload.data)) == by_hand(workload.text())
 
 
 @contenders("re")
@@ -301,4 +297,4 @@ def test_arrow_between(race, workload, contender):
         return pa.array(map(by_hand, column.to_pylist()), kind)
 
     call = partial(workload.literal.arrow.between, **tokens) if contender == "toksplit" else through_python
-    assert race(call, lambda: column, target=4, size=len(workload.data)) == through_python(column)
+    assert race(call, lambda: column, target=GOAL, size=len(workload.data)) == through_python(column)
