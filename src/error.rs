@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+/// The result of a call into the core.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a call failed.
 #[derive(Debug)]
 pub enum Error {
     /// The tokens or the normalizer cannot make a splitter.

@@ -13,13 +13,16 @@ pub const INVALID: char = char::MAX;
 pub trait Unit: Pod + Eq + Send + Sync {
     /// Tells the four kinds apart, so that tables can be kept for each.
     const KIND: usize;
+    /// Whether a character may take several units.
     const IS_UTF8: bool = Self::KIND == 0;
 
+    /// The byte, or the code point.
     fn code(self) -> u32;
     /// Keeps the bits of `code` that fit.
     fn truncate(code: u32) -> Self;
 }
 
+/// A code point below 256, as CPython stores it. Unlike `u8`, it is never part of a longer character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Latin1(pub u8);
@@ -47,11 +50,15 @@ impl_unit! { u8: 0, u8; Latin1: 1, u8; u16: 2, u16; u32: 3, u32; }
 /// A text whose kind is known only at run time.
 #[derive(Clone, Copy)]
 pub enum Text<'a> {
+    /// UTF-8, or any bytes.
     Bytes(&'a [u8]),
     /// A `str` that is also UTF-8, and so shares its tables with bytes.
     Ascii(&'a [u8]),
+    /// A `str` with no code point past U+00FF.
     Latin1(&'a [Latin1]),
+    /// A `str` with none past U+FFFF.
     Ucs2(&'a [u16]),
+    /// Any other `str`.
     Ucs4(&'a [u32]),
 }
 
@@ -91,11 +98,13 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// Its length in units.
     #[inline]
     pub fn units(self) -> usize {
         with_units!(self, units => units.len())
     }
 
+    /// A range of its units.
     #[inline]
     pub fn slice(self, range: Range<usize>) -> Self {
         match self {
@@ -111,7 +120,9 @@ impl<'a> Text<'a> {
 /// Whether more text may follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
+    /// It may, so the end of this text is undecided.
     Open,
+    /// The text is whole.
     Closed,
 }
 
@@ -215,6 +226,7 @@ fn whitespace_len<U: Unit>(unit: U, decode: impl FnOnce() -> Option<(char, usize
     }
 }
 
+/// Whether there is a neighbour, and `single_word` takes it for part of a word.
 #[inline]
 pub fn is_word(neighbour: Option<(char, usize)>) -> bool {
     neighbour.is_some_and(|(c, _)| regex_syntax::is_word_character(c))
@@ -228,10 +240,12 @@ pub struct CharOffsets<'a> {
 }
 
 impl<'a> CharOffsets<'a> {
+    /// Starts at the first byte.
     pub fn new(text: &'a [u8]) -> Self {
         Self { text, bytes: 0, chars: 0 }
     }
 
+    /// The code points before a byte that is not before the last one asked for.
     #[inline]
     pub fn at(&mut self, byte: usize) -> usize {
         self.chars += char_count(&self.text[self.bytes..byte]);

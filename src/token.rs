@@ -4,13 +4,19 @@ use ahash::AHashMap;
 
 use crate::error::{Error, Result};
 
+/// The limit on one token's content.
 pub const MAX_TOKEN_BYTES: usize = 1024;
+/// The limit on a map.
 pub const MAX_TOKENS: usize = 2_000_000;
 
+/// One entry of a map.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
+    /// The text that stands for it.
     pub content: Box<str>,
+    /// The model's number for it, if the map gives one.
     pub id: Option<i64>,
+    /// How it matches.
     pub flags: Flags,
 }
 
@@ -24,12 +30,18 @@ impl Token {
     }
 }
 
+/// The flags of `tokenizers`. `docs/rules.md` says what each does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
+    /// It takes the whitespace before it.
     pub lstrip: bool,
+    /// It takes the whitespace after it.
     pub rstrip: bool,
+    /// It does not match beside a word character.
     pub single_word: bool,
+    /// It is found in the second pass, in normalized text.
     pub normalized: bool,
+    /// It is no ordinary text. This does not change how it matches.
     pub special: bool,
 }
 
@@ -47,6 +59,7 @@ pub fn arrange(mut tokens: Vec<Token>) -> Vec<Token> {
     tokens
 }
 
+/// Refuses a map past [`MAX_TOKENS`].
 pub fn check_count(tokens: usize) -> Result<()> {
     if tokens > MAX_TOKENS {
         return Err(Error::TokenMap("the map is past the limit of 2,000,000 tokens".into()));
@@ -54,6 +67,7 @@ pub fn check_count(tokens: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a token past [`MAX_TOKEN_BYTES`].
 pub fn check_length(content: &str) -> Result<()> {
     if content.len() > MAX_TOKEN_BYTES {
         let start: String = content.chars().take(20).collect();

@@ -8,12 +8,16 @@ pub const CACHE_LINE: usize = 64;
 /// Each variant holds the proof that this processor has those instructions.
 #[derive(Clone, Copy, Debug)]
 pub enum Level {
+    /// 64 bytes at a time, with the byte shuffles of VBMI.
     #[cfg(target_arch = "x86_64")]
     Avx512(fearless_simd::Avx512),
+    /// 32 bytes at a time.
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::Avx2),
+    /// 16 bytes at a time.
     #[cfg(target_arch = "aarch64")]
     Neon(fearless_simd::Neon),
+    /// No kernel: the automaton does every search.
     Portable,
 }
 
@@ -64,6 +68,7 @@ impl Level {
         })
     }
 
+    /// What `TOKSPLIT_SIMD` calls it.
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]

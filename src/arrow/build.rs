@@ -8,7 +8,9 @@ use arrow_schema::{DataType, Field, Fields};
 
 /// The chunks of a result. Where `data_type` says string, they hold binary of the same layout.
 pub struct Chunks {
+    /// At least one, in the order of the rows.
     pub arrays: Vec<ArrayRef>,
+    /// The type that the caller is told.
     pub data_type: DataType,
 }
 

@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use crate::split::{Span, for_each_part};
 
+/// Whether line breaks and tabs are escaped too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
     /// Line breaks and tabs stay.
     Kept,
+    /// They are, so the text stays on one line.
     OneLine,
 }
 

@@ -13,6 +13,8 @@ pub use string::{join_surrogates, unescaped, write_string};
 /// What was wrong, and at which byte.
 #[derive(Debug, PartialEq, Eq)]
 pub struct SyntaxError {
+    /// The byte of the document.
     pub at: usize,
+    /// For the user's message.
     pub cause: &'static str,
 }

@@ -49,10 +49,12 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    /// Starts at byte `at`, outside any value.
     pub fn new(bytes: &'a [u8], at: usize) -> Self {
         Self { bytes, at, depth: 0 }
     }
 
+    /// The next byte to read.
     pub fn at(&self) -> usize {
         self.at
     }
@@ -81,6 +83,7 @@ impl<'a> Scanner<'a> {
         is_next
     }
 
+    /// An error at this place. At the end of the document, that is the cause.
     #[cold]
     pub fn error(&self, cause: &'static str) -> SyntaxError {
         SyntaxError { at: self.at, cause: if self.at < self.bytes.len() { cause } else { "it ends too early" } }
@@ -144,6 +147,7 @@ impl<'a> Scanner<'a> {
         Ok(decoded)
     }
 
+    /// Reads any value, and keeps nothing of it.
     pub fn skip_value(&mut self) -> Result<()> {
         match self.peek() {
             Some(b'"') => self.skip_string(|_| false).map(drop),

@@ -39,6 +39,7 @@ struct Map {
     level: Level,
 }
 
+/// Finds the selected tokens of a map, where `tokenizers` would.
 #[derive(Clone)]
 pub struct Splitter {
     map: Arc<Map>,
@@ -95,10 +96,12 @@ impl Splitter {
         Self { map, selected, release, first, second }
     }
 
+    /// Every token of the map.
     pub fn tokens(&self) -> &[Token] {
         &self.map.tokens
     }
 
+    /// For each token, whether it is reported.
     pub fn selected(&self) -> &[bool] {
         &self.selected
     }
@@ -108,6 +111,7 @@ impl Splitter {
         self.release
     }
 
+    /// The vector instructions in use.
     pub fn level(&self) -> Level {
         self.map.level
     }

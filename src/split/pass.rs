@@ -1,4 +1,5 @@
-//! One pass: from matches to spans. The rules for `select`, `single_word`, `lstrip` and `rstrip` stand here alone.
+//! One pass: from matches to spans. The rules for `select`, `single_word`, `lstrip` and `rstrip` are applied here
+//! alone. `docs/design.md` lists the files that allow for them.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;

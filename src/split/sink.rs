@@ -10,8 +10,11 @@ use crate::stop::{append, reserved};
 /// One token in a text. `start..end` includes the whitespace that it strips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
+    /// Its first unit.
     pub start: usize,
+    /// The place after its last unit.
     pub end: usize,
+    /// Its index in the map.
     pub token: u32,
 }
 
@@ -22,6 +25,7 @@ impl From<&Match> for Span {
     }
 }
 
+/// Takes tokens in the order of the text.
 pub trait Sink {
     /// Takes the next token, as yet without the whitespace on its right. The match itself starts at `raw_start`.
     fn token(&mut self, span: Span, raw_start: usize);
@@ -68,12 +72,16 @@ impl Sink for SpanList {
 /// Spans as three columns, in the types that Python and Arrow take.
 #[derive(Default, PartialEq, Eq)]
 pub struct SpanColumns {
+    /// Each span's `start`.
     pub starts: Vec<i64>,
+    /// Each span's `end`.
     pub ends: Vec<i64>,
+    /// Each span's `token`.
     pub tokens: Vec<i32>,
 }
 
 impl SpanColumns {
+    /// Adds the spans of `other` at the end.
     pub fn append(&mut self, other: &Self) {
         append(&mut self.starts, &other.starts);
         append(&mut self.ends, &other.ends);
@@ -95,6 +103,7 @@ impl SpanColumns {
         }
     }
 
+    /// Keeps the first `len` spans.
     #[inline]
     pub fn truncate(&mut self, len: usize) {
         self.starts.truncate(len);
@@ -102,6 +111,7 @@ impl SpanColumns {
         self.tokens.truncate(len);
     }
 
+    /// The span with this index.
     #[inline(always)]
     pub fn get(&self, at: usize) -> Span {
         Span { start: self.starts[at] as usize, end: self.ends[at] as usize, token: self.tokens[at] as u32 }
@@ -146,8 +156,11 @@ impl<F: FnMut(Span)> Sink for Unstripped<F> {
 /// A stretch of a split text: a token, or the plain text between two.
 #[derive(Clone, Copy)]
 pub struct Part {
+    /// Its first unit.
     pub start: usize,
+    /// The place after its last unit.
     pub end: usize,
+    /// The token's index in the map, or `None` for plain text.
     pub token: Option<u32>,
 }
 

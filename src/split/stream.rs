@@ -14,6 +14,7 @@ const CONTEXT: usize = 4;
 
 /// The unit in which a stream holds text: `u8` for bytes, and `u32` for a `str` of any width.
 pub trait Held: Unit + Default {
+    /// The same units, as a text.
     fn text(units: &[Self]) -> Text<'_>;
 }
 
@@ -29,6 +30,7 @@ impl Held for u32 {
     }
 }
 
+/// What is kept of a text between its chunks.
 #[derive(Default)]
 pub struct Stream<H> {
     held: Vec<H>,
@@ -41,11 +43,15 @@ pub struct Stream<H> {
 
 /// The stretch of a stream that one chunk decided. Positions are in `text`.
 pub struct Settled<'a> {
+    /// The chunk, after whatever was held back.
     pub text: Text<'a>,
+    /// Where the stretch starts.
     pub start: usize,
     /// From `start` to here is whitespace that the token before this stretch strips.
     pub stripped: usize,
+    /// Its tokens.
     pub spans: SpanList,
+    /// Where it ends. The rest is held back.
     pub end: usize,
 }
 
