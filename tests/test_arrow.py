@@ -206,30 +206,38 @@ def test_broken_views_are_refused(buffer, offset, length):
             call(column)
 
 
-def lies_within(inner, outer):
-    return outer.address <= inner.address and inner.address + inner.size <= outer.address + outer.size
+def text_buffers(array):
+    return [buffer for buffer in array.buffers()[2:] if buffer is not None and buffer.size]
+
+
+def shared_bytes(result, column):
+    def lies_within(inner, outer):
+        return outer.address <= inner.address < outer.address + outer.size
+
+    return sum(new.size for new in text_buffers(result) if any(lies_within(new, old) for old in text_buffers(column)))
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_binary(), pa.string_view()], ids=str)
 def test_unchanged_text_is_not_copied(kind):
-    clean, dirty = (pa.array([f"the text of row {row}{end}" for row in range(99)], kind)[9:] for end in ("", "<a>"))
-    assert lies_within(SPLITTER.arrow.scrub(clean).buffers()[2], clean.buffers()[2])
-    assert lies_within(SPLITTER.arrow.split(dirty).values.field("text").buffers()[2], dirty.buffers()[2])
-    scrubbed = SPLITTER.arrow.scrub(dirty)
-    assert lies_within(scrubbed.buffers()[2], dirty.buffers()[2]) == (kind == pa.string_view())
-    del dirty
-    assert scrubbed == clean
+    clean, dirty = (pa.array([f"{row:200}{end}" for row in range(99)], kind)[9:] for end in ("", "<a>"))
+    assert shared_bytes(SPLITTER.arrow.scrub(clean), clean) == 90 * 200
+    assert shared_bytes(SPLITTER.arrow.split(dirty).values.field("text"), dirty) == 90 * 203
 
 
-def test_each_share_of_a_view_column_holds_only_its_own_text():
-    whole = pa.array([f"{row:1000}<a>" for row in range(8000)])
-    data = whole.buffers()[2]
-    views = b"".join(struct.pack("=i4sii", 1003, b"    ", 0, 1003 * row) for row in range(8000))
-    column = pa.Array.from_buffers(pa.string_view(), 8000, [None, pa.py_buffer(views), data])
-    scrubbed = SPLITTER.arrow.scrub(pa.chunked_array([column]), threads=2)
-    assert scrubbed.num_chunks > 1
-    assert sum(chunk.buffers()[2].size for chunk in scrubbed.chunks) <= data.size
-    assert scrubbed.to_pylist() == [f"{row:1000}" for row in range(8000)]
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("rarity", [1, 3, 100])
+@pytest.mark.parametrize("form", ["{}<a>", "<a>{}", "{}<a>.", "<a>"])
+def test_a_result_of_views_stores_no_byte_of_what_is_gone(form, rarity, threads):
+    rows = [("{}" if row % rarity else form).format("short" if row % 7 == 0 else f"{row:500}") for row in range(5000)]
+    column = pa.chunked_array([pa.array(rows, pa.string_view())])
+    scrubbed = SPLITTER.arrow.scrub(column, threads=threads)
+    assert (sum(shared_bytes(chunk, column.chunk(0)) for chunk in scrubbed.chunks) > 0) == (rarity == 100)
+    del column
+    scrubbed.validate(full=True)
+    assert scrubbed.to_pylist() == [row.replace("<a>", "") for row in rows]
+    stored = b"".join(buffer for chunk in scrubbed.chunks for buffer in text_buffers(chunk))
+    assert b"<a>" not in stored
+    assert len(stored) <= sum(map(len, scrubbed.to_pylist()))
 
 
 def test_views_in_any_order():

@@ -96,8 +96,9 @@ impl TextArray {
         self.len
     }
 
-    pub(super) fn buffers(&self) -> &[Buffer] {
-        &self.buffers
+    /// The bytes at a place that [`Self::text`] has accepted, without a copy.
+    pub(super) fn slice(&self, Place { buffer, start, len }: Place) -> Buffer {
+        self.buffers[buffer].slice_with_length(start, len)
     }
 
     pub(super) fn nulls(&self) -> Option<&NullBuffer> {

@@ -1,4 +1,7 @@
 //! The texts of a result. Most stand in the input as they are, so they are pointed to, and not copied.
+//!
+//! Only stretches of which every byte is in the result are shared. Arrow's writers store whole buffers, so a gap would
+//! carry removed tokens, and rows that the caller had filtered out, into files.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,22 +20,37 @@ use crate::stop::{append, reserved};
 
 /// A view's length and offset are signed 32-bit numbers.
 const MAX_VIEW_BYTES: usize = i32::MAX as usize;
+/// An offset is the sum of two lengths, so each stays under this.
+const MAX_BUFFER_BYTES: usize = MAX_VIEW_BYTES / 2;
+/// A shorter stretch costs less to copy than it would cost as a buffer of its own.
+const MIN_SHARED_BYTES: usize = 1 << 13;
 
 /// The texts for one chunk of a result.
 pub struct Texts<'a> {
     source: &'a TextArray,
-    /// What is not in the source.
+    /// The texts that were copied or written.
     own: Vec<u8>,
     /// The room to make in `own` once it is needed.
     expected_bytes: usize,
+    /// The last texts, as far as they lie end to end in the source. They count as following `own`, and are copied there
+    /// unless they can be shared.
+    pending: Place,
     layout: Layout,
 }
 
 enum Layout {
-    /// The texts lie end to end: first `own`, then `pending`. If nothing else ever comes, that is never copied.
-    Packed { ends: Offsets, pending: Place },
-    /// A view's buffer is one of the source's, or after those one of `filled`, or after those `own`.
-    Views { views: Vec<u128>, filled: Vec<Buffer> },
+    /// All texts lie end to end, so they are shared only if all are pending.
+    Packed(Offsets),
+    Views(Views),
+}
+
+struct Views {
+    views: Vec<u128>,
+    /// The index of the first view of the pending texts.
+    first_pending: usize,
+    buffers: Vec<Buffer>,
+    /// The place in `buffers` that is kept for `own`.
+    own_index: usize,
 }
 
 impl<'a> Texts<'a> {
@@ -40,29 +58,28 @@ impl<'a> Texts<'a> {
     pub fn new(rows: &Rows<'a>, data_type: &DataType) -> Self {
         let layout = match data_type {
             DataType::Utf8View | DataType::BinaryView => {
-                Layout::Views { views: Vec::with_capacity(rows.range.len()), filled: Vec::new() }
+                let (views, buffers) = (Vec::with_capacity(rows.range.len()), vec![Buffer::default()]);
+                Layout::Views(Views { views, first_pending: 0, buffers, own_index: 0 })
             }
-            _ => Layout::Packed { ends: Offsets(Vec::with_capacity(rows.range.len())), pending: Place::default() },
+            _ => Layout::Packed(Offsets(Vec::with_capacity(rows.range.len()))),
         };
-        Self { source: rows.chunk, own: Vec::new(), expected_bytes: rows.chunk.bytes(rows.range.clone()), layout }
+        let (source, expected_bytes) = (rows.chunk, rows.chunk.bytes(rows.range.clone()));
+        Self { source, own: Vec::new(), expected_bytes, pending: Place::default(), layout }
     }
 
     /// Appends a text that is `range` of a run.
     #[inline(always)]
     pub fn share(&mut self, run: &Run, range: Range<usize>) -> Result<()> {
-        let place = run.place.part(range.clone());
-        match &mut self.layout {
-            Layout::Packed { ends, pending } => {
-                if place.len > 0 && !pending.absorb(place) {
-                    let earlier = std::mem::replace(pending, place);
-                    settle(self.source, earlier, &mut self.own, &mut self.expected_bytes);
-                }
-                ends.0.push(self.own.len() + pending.len);
-            }
-            Layout::Views { .. } if place.start > MAX_VIEW_BYTES => return self.copy(&run.text[range]),
-            Layout::Views { views, .. } => push_view(views, &run.text[range], place.buffer, place.start),
+        let (place, has_views) = (run.place.part(range.clone()), matches!(self.layout, Layout::Views(_)));
+        let is_full = has_views && self.pending.len > MAX_BUFFER_BYTES;
+        // A short text is held by its view, so it need not end the stretch.
+        let needs_buffer = place.len > if has_views { MAX_INLINE_VIEW_LEN as usize } else { 0 };
+        if (is_full || !self.pending.absorb(place)) && needs_buffer {
+            self.settle();
+            self.pending = place;
         }
-        Ok(())
+        let end = self.own.len() + self.pending.len;
+        self.layout.push(&run.text[range], end)
     }
 
     /// Appends a text that is not in the input.
@@ -76,34 +93,21 @@ impl<'a> Texts<'a> {
     /// Appends the text that `write` appends to its argument.
     #[inline(always)]
     pub fn write(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
-        match &mut self.layout {
-            Layout::Packed { ends, pending } => {
-                make_room(&mut self.own, &mut self.expected_bytes);
-                settle(self.source, std::mem::take(pending), &mut self.own, &mut self.expected_bytes);
-                write(&mut self.own)?;
-                ends.0.push(self.own.len());
-            }
-            Layout::Views { views, filled } => {
-                if self.own.len() > MAX_VIEW_BYTES / 2 {
-                    filled.push(std::mem::take(&mut self.own).into());
-                }
-                make_room(&mut self.own, &mut self.expected_bytes);
-                let start = self.own.len();
-                write(&mut self.own)?;
-                if self.own.len() - start > MAX_VIEW_BYTES {
-                    return Err(Error::Input("a row would pass the limit of 2 GiB for a column of views".into()));
-                }
-                push_view(views, &self.own[start..], self.source.buffers().len() + filled.len(), start);
-            }
-        }
+        self.settle();
+        self.make_room();
+        let start = self.own.len();
+        write(&mut self.own)?;
+        self.layout.push(&self.own[start..], self.own.len())?;
+        // Nothing is pending. This says so, for the views that come next.
+        self.settle();
         Ok(())
     }
 
     /// The type for these chunks: that of the input, unless its offsets are too narrow.
     pub fn data_type(input: &DataType, chunks: impl Iterator<Item = &'a Self>) -> DataType {
         let offsets = chunks.filter_map(|texts| match &texts.layout {
-            Layout::Packed { ends, .. } => Some(ends),
-            Layout::Views { .. } => None,
+            Layout::Packed(ends) => Some(ends),
+            Layout::Views(_) => None,
         });
         match (input, Offsets::overflow(offsets)) {
             (DataType::Utf8, true) => DataType::LargeUtf8,
@@ -114,72 +118,88 @@ impl<'a> Texts<'a> {
 
     /// A binary array with the layout of `data_type`, which is what [`Self::data_type`] gave.
     pub fn into_array(mut self, data_type: &DataType, nulls: Option<NullBuffer>) -> ArrayRef {
-        match self.layout {
-            Layout::Packed { ends, pending } => {
-                let bytes = if self.own.is_empty() {
-                    self.source.buffers()[pending.buffer].slice_with_length(pending.start, pending.len)
-                } else {
-                    settle(self.source, pending, &mut self.own, &mut self.expected_bytes);
-                    self.own.into()
-                };
-                match data_type {
-                    DataType::Utf8 | DataType::Binary => Arc::new(BinaryArray::new(ends.buffer(), bytes, nulls)),
-                    _ => Arc::new(LargeBinaryArray::new(ends.buffer(), bytes, nulls)),
-                }
+        let bytes = if matches!(self.layout, Layout::Packed(_)) && self.own.is_empty() {
+            self.source.slice(self.pending)
+        } else {
+            self.settle();
+            self.own.into()
+        };
+        match (self.layout, data_type) {
+            (Layout::Packed(ends), DataType::Utf8 | DataType::Binary) => {
+                Arc::new(BinaryArray::new(ends.buffer(), bytes, nulls))
             }
-            Layout::Views { mut views, filled } => {
-                let buffers = trimmed(&mut views, &[self.source.buffers(), &filled, &[self.own.into()]].concat());
+            (Layout::Packed(ends), _) => Arc::new(LargeBinaryArray::new(ends.buffer(), bytes, nulls)),
+            (Layout::Views(Views { views, mut buffers, own_index, .. }), _) => {
+                buffers[own_index] = bytes;
                 debug_assert!(BinaryViewArray::try_new(views.clone().into(), buffers.clone(), nulls.clone()).is_ok());
-                // SAFETY: `push_view` made each view from the bytes that it points to, and `trimmed` kept those.
-                // Checking that again would fetch a cache line for each.
+                // SAFETY: each view was made from its text, and `settle` has put that where the view points. Checking it
+                // again would fetch a cache line for each.
                 Arc::new(unsafe { BinaryViewArray::new_unchecked(views.into(), buffers.into(), nulls) })
             }
         }
     }
-}
 
-#[inline(always)]
-fn make_room(own: &mut Vec<u8>, expected_bytes: &mut usize) {
-    if *expected_bytes > 0 {
-        reserved(own.try_reserve_exact(std::mem::take(expected_bytes)));
-    }
-}
-
-/// Copies the pending texts, which can no longer be shared.
-#[inline(always)]
-fn settle(source: &TextArray, place: Place, own: &mut Vec<u8>, expected_bytes: &mut usize) {
-    if place.len > 0 {
-        make_room(own, expected_bytes);
-        append(own, source.text(place).expect("it lies within runs that were read"));
-    }
-}
-
-#[inline(always)]
-fn push_view(views: &mut Vec<u128>, text: &[u8], buffer: usize, start: usize) {
-    reserved(views.try_reserve(1));
-    views.push(make_view(text, buffer as u32, start as u32));
-}
-
-/// The parts of `buffers` that `views` point into, and the views changed to match.
-///
-/// Arrow's writers store whole buffers, so each chunk would otherwise bring all of the input with it.
-fn trimmed(views: &mut [u128], buffers: &[Buffer]) -> Vec<Buffer> {
-    let pointing = |view: u128| Some(ByteView::from(view)).filter(|view| view.length > MAX_INLINE_VIEW_LEN);
-    let mut extents = vec![(u32::MAX, 0); buffers.len()];
-    for view in views.iter().filter_map(|&view| pointing(view)) {
-        let (start, end) = &mut extents[view.buffer_index as usize];
-        (*start, *end) = ((*start).min(view.offset), (*end).max(view.offset as usize + view.length as usize));
-    }
-    let (mut kept, mut indices) = (Vec::new(), Vec::with_capacity(buffers.len()));
-    for (buffer, &(start, end)) in buffers.iter().zip(&extents) {
-        indices.push(kept.len() as u32);
-        kept.extend((end > 0).then(|| buffer.slice_with_length(start as usize, end - start as usize)));
-    }
-    for view in views {
-        if let Some(old) = pointing(*view) {
-            let buffer = old.buffer_index as usize;
-            *view = ByteView { buffer_index: indices[buffer], offset: old.offset - extents[buffer].0, ..old }.into();
+    /// Shares or copies the pending texts.
+    #[inline(always)]
+    fn settle(&mut self) {
+        let pending = std::mem::take(&mut self.pending);
+        match &mut self.layout {
+            Layout::Views(views) if pending.len >= MIN_SHARED_BYTES => {
+                views.redirect_pending(self.own.len(), self.source.slice(pending));
+            }
+            _ if pending.len == 0 => {}
+            _ => {
+                self.make_room();
+                append(&mut self.own, self.source.text(pending).expect("it lies within runs that were read"));
+            }
+        }
+        if let Layout::Views(views) = &mut self.layout {
+            views.first_pending = views.views.len();
+            if self.own.len() > MAX_BUFFER_BYTES {
+                views.buffers[views.own_index] = std::mem::take(&mut self.own).into();
+                views.own_index = views.buffers.len();
+                views.buffers.push(Buffer::default());
+            }
         }
     }
-    kept
+
+    #[inline(always)]
+    fn make_room(&mut self) {
+        if self.expected_bytes > 0 {
+            reserved(self.own.try_reserve_exact(std::mem::take(&mut self.expected_bytes)));
+        }
+    }
+}
+
+impl Layout {
+    /// Takes a text that ends at `end` of `own` and the pending texts.
+    #[inline(always)]
+    fn push(&mut self, text: &[u8], end: usize) -> Result<()> {
+        match self {
+            Self::Packed(ends) => ends.0.push(end),
+            Self::Views(_) if text.len() > MAX_VIEW_BYTES => {
+                return Err(Error::Input("a row would pass the limit of 2 GiB for a column of views".into()));
+            }
+            Self::Views(Views { views, own_index, .. }) => {
+                reserved(views.try_reserve(1));
+                // A text that its view holds has no offset.
+                views.push(make_view(text, *own_index as u32, end.saturating_sub(text.len()) as u32));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Views {
+    /// Points the views of the pending texts to `shared`, and no longer to what would follow `own_len` bytes of `own`.
+    fn redirect_pending(&mut self, own_len: usize, shared: Buffer) {
+        for view in &mut self.views[self.first_pending..] {
+            let old = ByteView::from(*view);
+            if old.length > MAX_INLINE_VIEW_LEN {
+                *view =
+                    old.with_buffer_index(self.buffers.len() as u32).with_offset(old.offset - own_len as u32).into();
+            }
+        }
+        self.buffers.push(shared);
+    }
 }
