@@ -63,10 +63,7 @@ impl TokenMap {
     /// The object for the token at `index`.
     #[inline(always)]
     pub fn token<'py>(&self, py: Python<'py>, index: u32) -> PyResult<Bound<'py, PyAny>> {
-        match self.objects[index as usize].get() {
-            Some(object) => Ok(object.bind(py).clone()),
-            None => self.make_token(py, index as usize),
-        }
+        self.made_token(py, index).map_or_else(|| self.make_token(py, index as usize), Ok)
     }
 
     fn tokens(&self, py: Python) -> PyResult<&Py<PyTuple>> {
@@ -124,8 +121,13 @@ impl TokenMap {
         self.whole.level()
     }
 
-    /// Makes the objects that `spans` need, so that [`Self::token`] runs no Python code for them.
+    /// The object for the token at `index`, if it has been made. This runs no Python code.
     #[inline(always)]
+    pub fn made_token<'py>(&self, py: Python<'py>, index: u32) -> Option<Bound<'py, PyAny>> {
+        Some(self.objects[index as usize].get()?.bind(py).clone())
+    }
+
+    /// Makes the objects that `spans` need.
     pub fn make_tokens(&self, py: Python, spans: &[Span]) -> PyResult<()> {
         for span in spans {
             if self.objects[span.token as usize].get().is_none() {
