@@ -10,8 +10,8 @@ use crate::search::Searcher;
 use crate::split::{LooseSearch, Sink, Span, SpanList, Splitter};
 use crate::text::{Unit, codes};
 
-/// The units at the start of a long text that are searched first, where any one occurrence will do.
-const HEAD: usize = 256;
+/// The units at each end of a long text that are searched first, where any one occurrence will do.
+const EDGE: usize = 128;
 /// Looking around a joint costs about as much as searching this many units.
 const JOINT_COST: usize = 256;
 
@@ -117,11 +117,12 @@ impl Occurrences {
 
     /// Whether [`Self::find`] would find any.
     pub fn any<U: Unit>(&self, text: &[U]) -> Result<bool> {
-        // The search reports a whole chunk at a time, but a text with tokens mostly has one at or near its start.
-        let head = text.get(..8 * HEAD).map(|text| &text[..HEAD]);
-        let mut stretches = head.into_iter().chain([text]);
+        // The search takes a whole chunk at a time, but a text with tokens mostly has one at or near an end.
+        let holds = |text: &[U]| self.literal.first(text, 0).is_some();
         if self.literal.plainly_starts(text, 0..text.len())
-            || stretches.any(|text| self.literal.first(text, 0).is_some())
+            || (text.len() >= 4 * EDGE && holds(&text[..EDGE]))
+            || (text.len() >= 16 * EDGE && (holds(&text[text.len() - EDGE..]) || holds(&text[..4 * EDGE])))
+            || holds(text)
         {
             return Ok(true);
         }
