@@ -12,6 +12,7 @@ use crate::{parallel, stop};
 
 /// A run stays in the cache, for the passes that search it, count its characters and copy it.
 const RUN_BYTES: usize = 1 << 15;
+const RUN_ROWS: usize = 1 << 10;
 /// Reading the clock takes as long as a few short rows, so an interruption is looked for after this many bytes.
 const CHECKPOINT_BYTES: usize = 1 << 18;
 
@@ -87,23 +88,35 @@ impl TextColumn {
 impl Rows<'_> {
     /// Calls `visit` with each run, in order.
     pub fn for_each_run(&self, visit: &mut dyn FnMut(Run) -> Result<()>) -> Result<()> {
-        let (mut place, mut ends, mut unchecked) = (Place::default(), Vec::new(), 0);
-        for row in self.range.clone() {
-            // A row with no text joins any run.
-            let next = if self.chunk.is_null(row) { Place::default() } else { self.chunk.place(row) };
-            if next.len > 0 && (place.len >= RUN_BYTES || !place.absorb(next)) {
-                visit(Run { text: self.chunk.text(place)?, ends: &ends, place })?;
-                unchecked += place.len;
-                if unchecked >= CHECKPOINT_BYTES {
-                    unchecked = 0;
-                    stop::checkpoint();
-                }
-                ends.clear();
-                place = next;
+        let (mut rows, mut ends, mut unchecked) = (self.range.clone(), [0; RUN_ROWS], 0);
+        while !rows.is_empty() {
+            let (place, count) = self.first_run(rows.clone(), &mut ends);
+            visit(Run { text: self.chunk.text(place)?, ends: &ends[..count], place })?;
+            rows.start += count;
+            unchecked += place.len;
+            if unchecked >= CHECKPOINT_BYTES {
+                unchecked = 0;
+                stop::checkpoint();
             }
-            ends.push(place.len);
         }
-        visit(Run { text: self.chunk.text(place)?, ends: &ends, place })
+        Ok(())
+    }
+
+    /// The place of the run that starts `rows`, and how many it has. This loop calls nothing, so the compiler makes one
+    /// for each layout.
+    fn first_run(&self, rows: Range<usize>, ends: &mut [usize; RUN_ROWS]) -> (Place, usize) {
+        let (mut run, mut count) = (Place::default(), 0);
+        for (row, end) in rows.zip(ends) {
+            let next = if self.chunk.is_null(row) { Place::default() } else { self.chunk.place(row) };
+            // A row with no text joins any run.
+            if run.len == 0 {
+                run = next;
+            } else if next.len > 0 && (run.len >= RUN_BYTES || !run.absorb(next)) {
+                break;
+            }
+            (*end, count) = (run.len, count + 1);
+        }
+        (run, count)
     }
 
     pub fn nulls(&self) -> Option<NullBuffer> {
