@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,8 @@ import tokenizers
 from toksplit import Splitter
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = sorted(ROOT.glob("docs/*.md"))
+PAGES = [ROOT / "README.md", *DOCS]
 
 
 def script(path):
@@ -137,9 +139,22 @@ def test_python_in_the_docs(page, in_copy):
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test).failed == 0
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
-@pytest.mark.posix("a POSIX shell")
-def test_commands_in_the_docs(page, in_copy):
+def assert_commands_work(page):
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, expected = step.partition("\n")
-        assert subprocess.run(command, shell=True, capture_output=True, check=True).stdout.decode() == expected
+        if not command.startswith("curl "):
+            assert subprocess.run(command, shell=True, capture_output=True, check=True).stdout.decode() == expected
+
+
+@pytest.mark.parametrize("page", [page for page in DOCS if blocks(page, "console")], ids=lambda page: page.name)
+@pytest.mark.posix("a POSIX shell")
+def test_commands_in_the_docs(page, in_copy):
+    assert_commands_work(page)
+
+
+@pytest.mark.posix("a POSIX shell")
+def test_commands_in_the_readme(shared, in_copy):
+    """Local copies stand in for the two downloads."""
+    shutil.copy(shared / "datasets/reason_tool_use_demo_50.jsonl", "chats.jsonl")
+    shutil.copytree(shared / "maps/qwen3", "Qwen/Qwen3-0.6B")
+    assert_commands_work(ROOT / "README.md")
