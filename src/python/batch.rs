@@ -10,6 +10,7 @@ use super::splitter::Splitter;
 use super::{detach_if_long, thread_count};
 use crate::split::{Span, SpanList, for_each_part};
 use crate::text::Text;
+use crate::vector::{CACHE_LINE, prefetch};
 use crate::{parallel, with_units};
 
 /// The units that one thread searches between two looks for Ctrl-C. Getting the GIL back more often would cost time.
@@ -106,8 +107,9 @@ impl<'a, 'py> Batch<'a, 'py> {
         let shares = parallel::share_rows(texts.len(), |row| texts[row].units(), threads);
         let search = |rows: &std::ops::Range<usize>| {
             let (mut spans, mut ends) = (SpanList::new(), Vec::with_capacity(rows.len()));
-            for &text in &texts[rows.clone()] {
-                with_units!(text, units => core.split(units, &mut spans))?;
+            for row in rows.clone() {
+                fetch_ahead(texts, row);
+                with_units!(texts[row], units => core.split(units, &mut spans))?;
                 ends.push(spans.len());
             }
             Ok((spans, ends))
@@ -122,12 +124,24 @@ impl<'a, 'py> Batch<'a, 'py> {
         for (rows, (spans, ends)) in shares.into_iter().zip(found) {
             let mut start = 0;
             for (row, end) in rows.zip(ends) {
+                fetch_ahead(texts, row);
                 let (text, spans) = (texts[row], &spans[start..end]);
                 visit(parts(map, &sources[row], text, spans, 0..text.units())?, spans, text.units())?;
                 start = end;
             }
         }
         Ok(())
+    }
+}
+
+/// Asks for the start of a later text. Short ones lie scattered in memory, so the processor cannot foresee them.
+#[inline(always)]
+fn fetch_ahead(texts: &[Text], row: usize) {
+    const ROWS: usize = 4;
+    const LINES: usize = 8;
+    if let Some(&text) = texts.get(row + ROWS) {
+        let start: *const u8 = with_units!(text, units => units.as_ptr().cast());
+        (0..LINES).for_each(|line| prefetch(start.wrapping_add(line * CACHE_LINE)));
     }
 }
 
