@@ -195,6 +195,13 @@ def test_broken_offsets_are_refused():
         SPLITTER.arrow.spans(pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"abc")]))
 
 
+@pytest.mark.parametrize(("kind", "layout"), [(pa.string(), "=3i"), (pa.large_string(), "=3q")], ids=str)
+def test_a_negative_last_offset_is_refused(kind, layout):
+    buffers = [None, pa.py_buffer(struct.pack(layout, 0, -1, 5)), pa.py_buffer(b"hello")]
+    with pytest.raises(ValueError, match="cannot be read"):
+        SPLITTER.arrow.count(pa.Array.from_buffers(kind, 2, buffers)[:1])
+
+
 @pytest.mark.parametrize(
     ("buffer", "offset", "length"), [(1, 0, 13), (0, 10, 13), (0, 0, 21), (0, -1, 13), (-1, 0, 13)]
 )

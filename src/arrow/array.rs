@@ -1,7 +1,7 @@
 //! One array of texts, in any of Arrow's six layouts for them, or as a dictionary of one.
 //!
-//! An import checks nothing, and a check of its own would be another pass over the rows. So offsets and views are never
-//! trusted: [`TextArray::text`] checks each place that it reads.
+//! An import checks nothing, and a check of its own would be another pass over the rows. So [`TextArray::text`]
+//! checks each place as it is read. Only the buffers' sizes must be trusted: the interface has no other source for them.
 
 use std::ops::Range;
 
@@ -72,6 +72,10 @@ impl TextArray {
             _ => array.to_data(),
         };
         let (data_type, len, nulls, offset, mut buffers, _) = data.into_parts();
+        // An import takes a size from the last offset, even a negative one.
+        if buffers.iter().any(|buffer| isize::try_from(buffer.len()).is_err()) {
+            return Err(ArrowError::InvalidArgumentError("a buffer has a negative size".into()));
+        }
         let layout = match data_type {
             DataType::Utf8 | DataType::Binary => Layout::Offsets(ScalarBuffer::new(buffers.remove(0), offset, len + 1)),
             DataType::LargeUtf8 | DataType::LargeBinary => {
