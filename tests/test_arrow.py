@@ -213,6 +213,13 @@ def test_broken_views_are_refused(buffer, offset, length):
             call(column)
 
 
+def test_the_view_of_a_null_may_hold_anything():
+    views = struct.pack("=i12s", 4, b"x<a>") + struct.pack("=i12s", 2**31 - 1, b"") * 4095
+    buffers = [pa.py_buffer(b"\x01".ljust(512, b"\0")), pa.py_buffer(views)]
+    column = pa.Array.from_buffers(pa.string_view(), 4096, buffers)
+    assert SPLITTER.arrow.scrub(column, "_").to_pylist() == ["x_"] + [None] * 4095
+
+
 def text_buffers(array):
     return [buffer for buffer in array.buffers()[2:] if buffer is not None and buffer.size]
 

@@ -119,7 +119,11 @@ impl TextArray {
         let claimed = match &self.layout {
             Layout::Offsets(offsets) => between(offsets[rows.start].into(), offsets[rows.end].into()),
             Layout::LargeOffsets(offsets) => between(offsets[rows.start], offsets[rows.end]),
-            Layout::Views(views) => return views[rows].iter().map(|&view| view as u32 as usize).sum(),
+            // The view of a null may hold anything.
+            Layout::Views(views) => {
+                let length = |row: usize| ByteView::from(views[row]).length as usize;
+                return rows.filter(|&row| !self.is_null(row)).map(length).sum();
+            }
         };
         claimed.len.min(self.buffers[0].len())
     }

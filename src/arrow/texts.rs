@@ -24,13 +24,15 @@ const MAX_VIEW_BYTES: usize = i32::MAX as usize;
 const MAX_BUFFER_BYTES: usize = MAX_VIEW_BYTES / 2;
 /// A shorter stretch costs less to copy than it would cost as a buffer of its own.
 const MIN_SHARED_BYTES: usize = 1 << 13;
+/// While less than one byte in this many has been copied, the rest may yet be shared.
+const MOSTLY_SHARED: usize = 32;
 
 /// The texts for one chunk of a result.
 pub struct Texts<'a> {
     source: &'a TextArray,
     /// The texts that were copied or written.
     own: Vec<u8>,
-    /// The room to make in `own` once it is needed.
+    /// The size of the source's rows, until `own` has been given that much room.
     expected_bytes: usize,
     /// The last texts, as far as they lie end to end in the source. They count as following `own`, and are copied there
     /// unless they can be shared.
@@ -98,8 +100,7 @@ impl<'a> Texts<'a> {
         let start = self.own.len();
         write(&mut self.own)?;
         self.layout.push(&self.own[start..], self.own.len())?;
-        // Nothing is pending. This says so, for the views that come next.
-        self.settle();
+        self.start_stretch();
         Ok(())
     }
 
@@ -153,6 +154,12 @@ impl<'a> Texts<'a> {
                 append(&mut self.own, self.source.text(pending).expect("it lies within runs that were read"));
             }
         }
+        self.start_stretch();
+    }
+
+    /// Notes that no text so far is pending, and starts a new buffer if views could soon not reach the end of `own`.
+    #[inline(always)]
+    fn start_stretch(&mut self) {
         if let Layout::Views(views) = &mut self.layout {
             views.first_pending = views.views.len();
             if self.own.len() > MAX_BUFFER_BYTES {
@@ -163,10 +170,12 @@ impl<'a> Texts<'a> {
         }
     }
 
+    /// Growing step by step would copy `own` again and again. But where nearly all is shared, it stays small.
     #[inline(always)]
     fn make_room(&mut self) {
-        if self.expected_bytes > 0 {
-            reserved(self.own.try_reserve_exact(std::mem::take(&mut self.expected_bytes)));
+        if self.expected_bytes > 0 && self.own.len() > self.expected_bytes / MOSTLY_SHARED {
+            // It is only a guess, so it may fail.
+            let _ = self.own.try_reserve_exact(std::mem::take(&mut self.expected_bytes).saturating_sub(self.own.len()));
         }
     }
 }
