@@ -51,8 +51,7 @@ fn list_of_parts<'py>(
     spans: &[Span],
     range: Range<usize>,
 ) -> Result<Bound<'py, PyList>, Unfinished> {
-    // Each token may have a plain part before it. Counting them would take another pass.
-    let mut list = ListBuilder::new(py, 2 * spans.len() + 1).map_err(Unfinished::Failed)?;
+    let mut list = ListBuilder::new(py, part_count(spans, range.clone())).map_err(Unfinished::Failed)?;
     macro_rules! fill {
         ($text:expr) => {
             for_each_part(
@@ -85,6 +84,16 @@ fn list_of_parts<'py>(
 pub fn is_reusable(source: &Bound<PyAny>, text: Text) -> bool {
     let is_plain = source.is_exact_instance_of::<PyString>() || source.is_exact_instance_of::<PyBytes>();
     is_plain && source.len().is_ok_and(|len| len == text.units())
+}
+
+#[inline(always)]
+fn part_count(spans: &[Span], range: Range<usize>) -> usize {
+    let mut count = 0;
+    let Ok(()) = for_each_part::<std::convert::Infallible>(spans, range, |_| {
+        count += 1;
+        Ok(())
+    });
+    count
 }
 
 /// A copy of `text` as `bytes` or as a `str`.
@@ -134,26 +143,26 @@ fn copy_str<'py, U: Unit, Narrow: Unit>(py: Python<'py>, units: &[U], widest: u3
     Ok(string)
 }
 
-/// A list of at most a known length, filled in order. Unlike `PyList::new`, it inlines into vectorised code.
+/// A list of known length, filled in order. Unlike `PyList::new`, it inlines into vectorised code.
 ///
-/// No Python code may run until it is finished: `gc.get_objects` would show that code the empty slots.
+/// No Python code may run until it is full: `gc.get_objects` would show that code the empty slots.
 struct ListBuilder<'py> {
     list: Bound<'py, PyList>,
     filled: usize,
-    room: usize,
+    len: usize,
 }
 
 impl<'py> ListBuilder<'py> {
     #[inline(always)]
-    fn new(py: Python<'py>, room: usize) -> PyResult<Self> {
+    fn new(py: Python<'py>, len: usize) -> PyResult<Self> {
         // SAFETY: the call returns a new list, or null. A list may be dropped with some of its slots still empty.
-        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(room as isize))?.cast_into_unchecked() };
-        Ok(Self { list, filled: 0, room })
+        let list = unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyList_New(len as isize))?.cast_into_unchecked() };
+        Ok(Self { list, filled: 0, len })
     }
 
     #[inline(always)]
     fn push(&mut self, item: Bound<'py, PyAny>) {
-        assert!(self.filled < self.room);
+        assert!(self.filled < self.len);
         // SAFETY: the slot is in bounds and still empty. It takes over the reference.
         unsafe { ffi::PyList_SET_ITEM(self.list.as_ptr(), self.filled as isize, item.into_ptr()) };
         self.filled += 1;
@@ -161,8 +170,7 @@ impl<'py> ListBuilder<'py> {
 
     #[inline(always)]
     fn finish(self) -> Bound<'py, PyList> {
-        // SAFETY: nothing else has the list yet. Its slots past the new length are empty, as after `append` has grown it.
-        unsafe { (*self.list.as_ptr().cast::<ffi::PyVarObject>()).ob_size = self.filled as isize };
+        assert!(self.filled == self.len);
         self.list
     }
 }
