@@ -17,7 +17,7 @@ _HUB_ID = r"(?ai)(\w[\w.-]*/)?\w[\w.-]*(?<!\.json)(?<!\.txt)(?<!\.gguf)(?<!\.mod
 def read_pretrained(name: str | os.PathLike[str], subfolder: str | None = None, **hub_options: Any) -> Definition:
     if unknown := hub_options.keys() - _HUB_OPTIONS:
         raise TypeError(f"from_pretrained() has no option {unknown.pop()!r}")
-    path = os.path.expanduser(name)
+    path = os.path.expanduser(os.fsdecode(name))
     if os.path.isdir(path):
         return read_folder(os.path.join(path, subfolder) if subfolder else path)
     if os.path.exists(path):

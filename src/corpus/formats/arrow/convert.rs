@@ -14,7 +14,11 @@ use crate::corpus::{Fault, Result};
 pub fn retyped(texts: LargeBinaryArray, kind: &DataType) -> Result<ArrayRef> {
     let binary = match kind {
         DataType::Null => return Ok(new_null_array(kind, texts.len())),
-        DataType::Utf8View | DataType::BinaryView => BinaryViewArray::from(&texts).into_data(),
+        DataType::Utf8View | DataType::BinaryView if texts.value_data().len() <= i32::MAX as usize => {
+            BinaryViewArray::from(&texts).into_data()
+        }
+        // A view's offset is signed, so these take several buffers.
+        DataType::Utf8View | DataType::BinaryView => texts.iter().collect::<BinaryViewArray>().into_data(),
         DataType::Utf8 | DataType::Binary => {
             let (offsets, bytes, nulls) = texts.into_parts();
             let narrow: Result<Vec<i32>, _> = offsets.iter().map(|&offset| offset.try_into()).collect();
