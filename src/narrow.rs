@@ -5,9 +5,10 @@ use std::mem::MaybeUninit;
 use crate::text::Unit;
 use crate::vector::{CACHE_LINE, prefetch};
 
+/// How far beyond the units at hand [`union`] asks for memory.
 const AHEAD_BYTES: usize = 1 << 13;
 
-/// Every bit that is set in some unit.
+/// Every bit that is set in some unit. It also asks for the text further on.
 #[inline(always)]
 pub fn union<U: Unit>(units: &[U]) -> u32 {
     match units.len() {

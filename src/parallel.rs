@@ -18,7 +18,7 @@ pub fn share_count(units: usize, threads: usize) -> usize {
     if threads > 1 { (units / MIN_SHARE).clamp(1, threads.saturating_mul(SHARES_PER_THREAD)) } else { 1 }
 }
 
-/// Cuts rows into runs of about one size. There is always at least one run.
+/// Cuts rows into shares of about one size. There is always at least one.
 pub fn share_rows(rows: usize, size: impl Fn(usize) -> usize, threads: usize) -> Vec<Range<usize>> {
     let mut shares = Vec::new();
     let mut start = 0;

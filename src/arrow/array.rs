@@ -117,8 +117,8 @@ impl TextArray {
     /// About how many bytes these rows hold.
     pub(super) fn bytes(&self, rows: Range<usize>) -> usize {
         let claimed = match &self.layout {
-            Layout::Offsets(offsets) => between(offsets[rows.start].into(), offsets[rows.end].into()),
-            Layout::LargeOffsets(offsets) => between(offsets[rows.start], offsets[rows.end]),
+            Layout::Offsets(offsets) => place_from_offsets(offsets[rows.start].into(), offsets[rows.end].into()),
+            Layout::LargeOffsets(offsets) => place_from_offsets(offsets[rows.start], offsets[rows.end]),
             // The view of a null may hold anything.
             Layout::Views(views) => {
                 let length = |row: usize| ByteView::from(views[row]).length as usize;
@@ -132,8 +132,8 @@ impl TextArray {
     #[inline(always)]
     pub(super) fn place(&self, row: usize) -> Place {
         match &self.layout {
-            Layout::Offsets(offsets) => between(offsets[row].into(), offsets[row + 1].into()),
-            Layout::LargeOffsets(offsets) => between(offsets[row], offsets[row + 1]),
+            Layout::Offsets(offsets) => place_from_offsets(offsets[row].into(), offsets[row + 1].into()),
+            Layout::LargeOffsets(offsets) => place_from_offsets(offsets[row], offsets[row + 1]),
             Layout::Views(views) => {
                 let ByteView { length, buffer_index, offset, .. } = views[row].into();
                 let (buffer, start) = match length {
@@ -156,7 +156,7 @@ impl TextArray {
 
 /// Offsets that are negative, or that fall, give a place that no buffer holds.
 #[inline(always)]
-fn between(start: i64, end: i64) -> Place {
+fn place_from_offsets(start: i64, end: i64) -> Place {
     Place { buffer: 0, start: start as usize, len: end.wrapping_sub(start) as usize }
 }
 

@@ -30,7 +30,7 @@ pub fn rewrite(occurrences: &Occurrences, edit: Edit, column: &TextColumn, threa
         let mut texts = Texts::new(rows, column.data_type());
         rows.for_each_run(&mut |run| {
             occurrences.for_each_row(run.text, run.ends, |row, found| match rewriter.remainder(row.len(), found) {
-                Some(left) => texts.share(&run, row.start + left.start..row.start + left.end),
+                Some(left) => texts.keep(&run, row.start + left.start..row.start + left.end),
                 None => texts.write(|own| rewriter.rewrite(&run.text[row], found, own)),
             })
         })?;

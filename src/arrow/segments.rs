@@ -58,7 +58,7 @@ fn segments<'a>(splitter: &Splitter, column: &TextColumn, rows: &Rows<'a>) -> Re
                 match token.map(|token| token.content.as_bytes()) {
                     // It has stripped whitespace, or is written in another form.
                     Some(content) if content != &run.text[written.clone()] => texts.copy(content),
-                    _ => texts.share(&run, written),
+                    _ => texts.keep(&run, written),
                 }
             })?;
             offsets.0.push(starts.len());

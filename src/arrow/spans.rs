@@ -37,8 +37,8 @@ impl RowSpans {
             let index = index.as_deref_mut().filter(|_| self.columns.starts.len() > spans);
             let fits = match index.and_then(|index| index.of(level, run.text)) {
                 // For the instruction that counts bits.
-                Some(code_points) => vectorize!(level, self.share_out(spans, run.ends, &code_points)),
-                None => self.share_out(spans, run.ends, |at| at),
+                Some(code_points) => vectorize!(level, self.assign_to_rows(spans, run.ends, &code_points)),
+                None => self.assign_to_rows(spans, run.ends, |at| at),
             };
             if fits {
                 return Ok(());
@@ -64,7 +64,7 @@ impl RowSpans {
 
     /// Gives the spans from `next` on to their rows. False if one covers two rows.
     #[inline(always)]
-    fn share_out(&mut self, mut next: usize, row_ends: &[usize], measure: impl Fn(i64) -> i64) -> bool {
+    fn assign_to_rows(&mut self, mut next: usize, row_ends: &[usize], measure: impl Fn(i64) -> i64) -> bool {
         let starts = &mut self.columns.starts[..];
         let ends = &mut self.columns.ends[..starts.len()];
         let known = self.totals.len();

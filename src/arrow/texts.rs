@@ -37,10 +37,11 @@ pub struct Texts<'a> {
     /// The last texts, as far as they lie end to end in the source. They count as following `own`, and are copied there
     /// unless they can be shared.
     pending: Place,
-    layout: Layout,
+    index: Index,
 }
 
-enum Layout {
+/// How the result says where each text is.
+enum Index {
     /// All texts lie end to end, so they are shared only if all are pending.
     Packed(Offsets),
     Views(Views),
@@ -58,21 +59,21 @@ struct Views {
 impl<'a> Texts<'a> {
     /// For texts that are made from `rows`, in the layout of `data_type`.
     pub fn new(rows: &Rows<'a>, data_type: &DataType) -> Self {
-        let layout = match data_type {
+        let index = match data_type {
             DataType::Utf8View | DataType::BinaryView => {
                 let (views, buffers) = (Vec::with_capacity(rows.range.len()), vec![Buffer::default()]);
-                Layout::Views(Views { views, first_pending: 0, buffers, own_index: 0 })
+                Index::Views(Views { views, first_pending: 0, buffers, own_index: 0 })
             }
-            _ => Layout::Packed(Offsets(Vec::with_capacity(rows.range.len()))),
+            _ => Index::Packed(Offsets(Vec::with_capacity(rows.range.len()))),
         };
         let (source, expected_bytes) = (rows.chunk, rows.chunk.bytes(rows.range.clone()));
-        Self { source, own: Vec::new(), expected_bytes, pending: Place::default(), layout }
+        Self { source, own: Vec::new(), expected_bytes, pending: Place::default(), index }
     }
 
     /// Appends a text that is `range` of a run.
     #[inline(always)]
-    pub fn share(&mut self, run: &Run, range: Range<usize>) -> Result<()> {
-        let (place, has_views) = (run.place.part(range.clone()), matches!(self.layout, Layout::Views(_)));
+    pub fn keep(&mut self, run: &Run, range: Range<usize>) -> Result<()> {
+        let (place, has_views) = (run.place.part(range.clone()), matches!(self.index, Index::Views(_)));
         let is_full = has_views && self.pending.len > MAX_BUFFER_BYTES;
         // A short text is held by its view, so it need not end the stretch.
         let needs_buffer = place.len > if has_views { MAX_INLINE_VIEW_LEN as usize } else { 0 };
@@ -81,7 +82,7 @@ impl<'a> Texts<'a> {
             self.pending = place;
         }
         let end = self.own.len() + self.pending.len;
-        self.layout.push(&run.text[range], end)
+        self.index.push(&run.text[range], end)
     }
 
     /// Appends a text that is not in the input.
@@ -99,16 +100,16 @@ impl<'a> Texts<'a> {
         self.make_room();
         let start = self.own.len();
         write(&mut self.own)?;
-        self.layout.push(&self.own[start..], self.own.len())?;
+        self.index.push(&self.own[start..], self.own.len())?;
         self.start_stretch();
         Ok(())
     }
 
     /// The type for these chunks: that of the input, unless its offsets are too narrow.
     pub fn data_type(input: &DataType, chunks: impl Iterator<Item = &'a Self>) -> DataType {
-        let offsets = chunks.filter_map(|texts| match &texts.layout {
-            Layout::Packed(ends) => Some(ends),
-            Layout::Views(_) => None,
+        let offsets = chunks.filter_map(|texts| match &texts.index {
+            Index::Packed(ends) => Some(ends),
+            Index::Views(_) => None,
         });
         match (input, Offsets::overflow(offsets)) {
             (DataType::Utf8, true) => DataType::LargeUtf8,
@@ -119,18 +120,18 @@ impl<'a> Texts<'a> {
 
     /// A binary array with the layout of `data_type`, which is what [`Self::data_type`] gave.
     pub fn into_array(mut self, data_type: &DataType, nulls: Option<NullBuffer>) -> ArrayRef {
-        let bytes = if matches!(self.layout, Layout::Packed(_)) && self.own.is_empty() {
+        let bytes = if matches!(self.index, Index::Packed(_)) && self.own.is_empty() {
             self.source.slice(self.pending)
         } else {
             self.settle();
             self.own.into()
         };
-        match (self.layout, data_type) {
-            (Layout::Packed(ends), DataType::Utf8 | DataType::Binary) => {
+        match (self.index, data_type) {
+            (Index::Packed(ends), DataType::Utf8 | DataType::Binary) => {
                 Arc::new(BinaryArray::new(ends.buffer(), bytes, nulls))
             }
-            (Layout::Packed(ends), _) => Arc::new(LargeBinaryArray::new(ends.buffer(), bytes, nulls)),
-            (Layout::Views(Views { views, mut buffers, own_index, .. }), _) => {
+            (Index::Packed(ends), _) => Arc::new(LargeBinaryArray::new(ends.buffer(), bytes, nulls)),
+            (Index::Views(Views { views, mut buffers, own_index, .. }), _) => {
                 buffers[own_index] = bytes;
                 debug_assert!(BinaryViewArray::try_new(views.clone().into(), buffers.clone(), nulls.clone()).is_ok());
                 // SAFETY: each view was made from its text, and `settle` has put that where the view points. Checking it
@@ -144,8 +145,8 @@ impl<'a> Texts<'a> {
     #[inline(always)]
     fn settle(&mut self) {
         let pending = std::mem::take(&mut self.pending);
-        match &mut self.layout {
-            Layout::Views(views) if pending.len >= MIN_SHARED_BYTES => {
+        match &mut self.index {
+            Index::Views(views) if pending.len >= MIN_SHARED_BYTES => {
                 views.redirect_pending(self.own.len(), self.source.slice(pending));
             }
             _ if pending.len == 0 => {}
@@ -160,7 +161,7 @@ impl<'a> Texts<'a> {
     /// Notes that no text so far is pending, and starts a new buffer if views could soon not reach the end of `own`.
     #[inline(always)]
     fn start_stretch(&mut self) {
-        if let Layout::Views(views) = &mut self.layout {
+        if let Index::Views(views) = &mut self.index {
             views.first_pending = views.views.len();
             if self.own.len() > MAX_BUFFER_BYTES {
                 views.buffers[views.own_index] = std::mem::take(&mut self.own).into();
@@ -180,7 +181,7 @@ impl<'a> Texts<'a> {
     }
 }
 
-impl Layout {
+impl Index {
     /// Takes a text that ends at `end` of `own` and the pending texts.
     #[inline(always)]
     fn push(&mut self, text: &[u8], end: usize) -> Result<()> {

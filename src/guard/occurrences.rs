@@ -10,8 +10,11 @@ use crate::search::Searcher;
 use crate::split::{LooseSearch, Sink, Span, SpanList, Splitter};
 use crate::text::{Unit, codes};
 
-/// The units at each end of a long text that are searched first, where any one occurrence will do.
+/// Where any one occurrence will do, this many units at each end of a text are searched first, and then the head.
 const EDGE: usize = 128;
+const HEAD: usize = 512;
+/// A text must be this many times as long as such a stretch, so that a clean one loses little to it.
+const PROBE_RATIO: usize = 4;
 /// Looking around a joint costs about as much as searching this many units.
 const JOINT_COST: usize = 256;
 
@@ -120,8 +123,8 @@ impl Occurrences {
         // The search takes a whole chunk at a time, but a text with tokens mostly has one at or near an end.
         let holds = |text: &[U]| self.literal.first(text, 0).is_some();
         if self.literal.plainly_starts(text, 0..text.len())
-            || (text.len() >= 4 * EDGE && holds(&text[..EDGE]))
-            || (text.len() >= 16 * EDGE && (holds(&text[text.len() - EDGE..]) || holds(&text[..4 * EDGE])))
+            || (text.len() >= PROBE_RATIO * EDGE && holds(&text[..EDGE]))
+            || (text.len() >= PROBE_RATIO * HEAD && (holds(&text[text.len() - EDGE..]) || holds(&text[..HEAD])))
             || holds(text)
         {
             return Ok(true);
@@ -188,6 +191,7 @@ impl Occurrences {
     pub fn any_by_row(&self, text: &[u8], ends: &[usize], mut visit: impl FnMut(bool)) -> Result<()> {
         let (mut start, mut clean_until) = (0, 0);
         for &end in ends {
+            // Within the run, even a short row has enough text around it for the quick test.
             let has_any =
                 end > clean_until && (self.literal.plainly_starts(text, start..end) || self.any(&text[start..end])?);
             // Clean rows come in stretches, which one search can cross.

@@ -7,7 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 /// Two huge pages, so that a block holds at least one wherever it starts.
 const LARGE_BYTES: usize = 4 << 20;
-/// Where pages are larger, the advice is refused, and nothing changes.
+/// Where pages are larger, the advice may be refused, which does no harm.
 const PAGE_BYTES: usize = 4096;
 
 #[global_allocator]
@@ -25,6 +25,7 @@ unsafe impl GlobalAlloc for HugePages {
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // No result starts as zeros, and a block that does may stay mostly untouched.
         // SAFETY: as above.
         unsafe { System.alloc_zeroed(layout) }
     }

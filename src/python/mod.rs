@@ -1,4 +1,4 @@
-//! The extension module `toksplit._core`: conversions between Python objects and the core, and nothing else.
+//! The extension module `toksplit._core`: conversions between Python objects and the core, and its allocator.
 
 #[cfg(target_os = "linux")]
 mod allocator;

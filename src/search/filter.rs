@@ -1,7 +1,7 @@
 //! Marks where a pattern may start, from the low bytes of its first few units, a block at a time.
 //!
 //! The patterns' prefixes are spread over eight buckets. For each place in a prefix, two tables give the buckets
-//! that allow the low and the high bits of a byte there, so two shuffles test a whole vector.
+//! that allow the low and the high bits of a byte there, so at most two shuffles test a whole vector.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64};
@@ -15,6 +15,9 @@ pub const READ: usize = BLOCK + PREFIX - 1;
 
 /// One for each bit of a lane.
 const BUCKETS: usize = u8::BITS as usize;
+/// The bits of a byte that AVX-512's shuffle looks up, in a table of 64. The others' look up a nibble.
+#[cfg(target_arch = "x86_64")]
+const WIDE_INDEX_BITS: u32 = 6;
 /// Caps the quadratic cost of choosing the buckets.
 const MAX_GROUPS: usize = 256;
 /// About how many different bytes a text uses.
@@ -28,6 +31,8 @@ pub struct Filter {
 }
 
 /// A byte that starts a pattern, and that every prefix holds. Testing for it alone is faster still.
+///
+/// Later bytes are mostly letters, which would rule nothing out. A first one is mostly a bracket.
 #[derive(Clone, Copy)]
 pub struct Gate {
     pub byte: u8,
@@ -68,7 +73,7 @@ impl Filter {
                 // Past the end of a short prefix, any byte will do.
                 for byte in prefix.get(place).map_or(0..=u8::MAX, |&byte| byte..=byte).map(usize::from) {
                     low[byte % (1 << bits)] |= owner;
-                    high[byte >> (8 - bits)] |= owner;
+                    high[byte >> (u8::BITS - bits)] |= owner;
                 }
             }
         }
@@ -98,20 +103,21 @@ pub fn load<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
 fn index_bits<S: Simd>(_simd: S) -> u32 {
     #[cfg(target_arch = "x86_64")]
     if _simd.level().as_avx512().is_some() {
-        return 6;
+        return WIDE_INDEX_BITS;
     }
     4
 }
 
 /// For each byte, the buckets that allow both its low and its high bits.
 #[inline(always)]
-fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>, _is_first: bool) -> u8x64<S> {
+fn look_up<S: Simd>(simd: S, [low, high]: &[[u8; BLOCK]; 2], bytes: u8x64<S>, _is_first_place: bool) -> u8x64<S> {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {
         // Six bits tell enough, except at the first place, which is all that a pattern of one unit has.
         let low = u8x64::simd_from(simd, look_up_six_bits(avx512, *low, bytes.into()));
-        let high = u8x64::simd_from(simd, look_up_six_bits(avx512, *high, (bytes >> 2).into()));
-        return if _is_first { low & high } else { low };
+        let high =
+            u8x64::simd_from(simd, look_up_six_bits(avx512, *high, (bytes >> (u8::BITS - WIDE_INDEX_BITS)).into()));
+        return if _is_first_place { low & high } else { low };
     }
     let [low, high] = [u8x16::from_slice(simd, &low[..16]), u8x16::from_slice(simd, &high[..16])];
     u8x64::block_splat(low).swizzle_dyn_within_blocks(bytes & 15)
@@ -127,7 +133,7 @@ fearless_simd::kernel!(
     }
 );
 
-/// A run of the sorted prefixes.
+/// Some neighbours among the sorted prefixes.
 #[derive(Clone, Copy)]
 struct Bucket {
     size: usize,

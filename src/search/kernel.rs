@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! for each chunk of 4,096 units:
-//!     mark the candidates, and list where their runs start
+//!     mark the candidates, and list where their streaks start
 //!     for each group of 64 of those:
 //!         take them all down the trie, a level at a time
 //!         compare each with its leaf, unless the last match covers it
@@ -18,13 +18,14 @@ use std::ops::ControlFlow::{self, Continue};
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 
-use super::filter::{BLOCK, Filter, PREFIX, READ};
+use super::filter::{Filter, PREFIX, READ};
 use super::lookahead::Lookahead;
 use super::marks::{CHUNK, CHUNK_READ, Marks, ones};
 use super::scratch::{List, Scratch};
 use super::trie::{Hit, Link, Trie};
 use super::{Match, OnMatches, Pattern};
 use crate::text::{Unit, encode};
+use crate::vector::CACHE_LINE;
 
 /// The candidates that go down the trie together: one for each bit of a word.
 const GROUP: usize = u64::BITS as usize;
@@ -108,7 +109,7 @@ impl Kernel {
             };
             marks.mark(simd, &self.filter, low_bytes, &mut ahead);
             let mut starts = starts.list();
-            let has_long_runs = marks.list_runs(simd, &mut starts);
+            let has_long_streaks = marks.list_streaks(simd, &mut starts);
             debug_assert!(starts.is_sorted() && starts.iter().all(|&start| usize::from(start) + PREFIX <= chunk.len()));
 
             walk.open_account();
@@ -122,8 +123,8 @@ impl Kernel {
                         let hit = self.trie.compare::<S, U>(simd, all_bytes, start, leaf, &mut walk.steps);
                         walk.take(start, hit, on_matches)?;
                     }
-                    // The first match of a run mostly covers it, so the rest is looked up only if not.
-                    while has_long_runs && walk.cursor < start + marks.run_len(offset) {
+                    // The first match of a streak mostly covers it, so the rest is looked up only if not.
+                    while has_long_streaks && walk.cursor < start + marks.streak_len(offset) {
                         if walk.is_wasteful() {
                             return walk.give_up(on_matches);
                         }
@@ -205,7 +206,8 @@ impl Kernel {
 fn chunk_start<U>(text: &[U], cursor: usize) -> usize {
     // Aligned loads are faster, but in a short text they may cost a block more.
     let is_long = text.len() - cursor > CHUNK;
-    let misalignment = if is_long { text[cursor..].as_ptr().addr() % BLOCK / size_of::<U>() } else { 0 };
+    let misalignment = if is_long { text[cursor..].as_ptr().addr() % CACHE_LINE / size_of::<U>() } else { 0 };
+    // Near the end it moves back, because the filter needs a whole block to read.
     cursor.saturating_sub(misalignment).min(text.len() - READ)
 }
 

@@ -4,11 +4,11 @@
 //! for each block of 64 places:
 //!     if the block holds the gate's byte:
 //!         masks[block] = a bit for each place that passes the filter
-//! for each run of neighbouring bits in a mask:
+//! for each streak of neighbouring bits in a mask:
 //!     list the place of its first
 //! ```
 //!
-//! Each line is a loop of its own over the whole chunk, so that none has a branch that depends on the text.
+//! Each line is a loop of its own over the whole chunk, so that only its end depends on the text, and is mispredicted.
 
 use fearless_simd::prelude::*;
 
@@ -22,15 +22,17 @@ const BLOCKS: usize = u64::BITS as usize;
 pub const CHUNK: usize = BLOCKS * BLOCK;
 /// The units that a chunk's filter reads, because its last place has a prefix too.
 pub const CHUNK_READ: usize = CHUNK + PREFIX - 1;
-/// The runs in a block at most, because a gap follows each.
-const BLOCK_RUNS: usize = BLOCK / 2;
-/// The room that the runs of a chunk need.
-pub const MAX_RUNS: usize = BLOCKS * BLOCK_RUNS;
+/// The streaks in a block at most, because a gap follows each.
+const BLOCK_STREAKS: usize = BLOCK / 2;
+/// The room that the streaks of a chunk need.
+pub const MAX_STREAKS: usize = BLOCKS * BLOCK_STREAKS;
 
 /// The blocks that one turn of the gate's loop tests, so that it unrolls.
 const UNROLLED: usize = 8;
-/// The runs that are listed at a time, whether the block has that many or not.
+/// The streaks that are listed at a time, whether the block has that many or not.
 const STRIDE: usize = 4;
+// Else the last stride of a full block would write past its room.
+const _: () = assert!(BLOCK_STREAKS.is_multiple_of(STRIDE));
 /// A gate that lets more blocks through than this costs more than it saves, as in XML.
 const CROWDED_BLOCKS: u32 = 48;
 /// The chunks that then go without it.
@@ -56,6 +58,7 @@ impl Marks {
         debug_assert!((READ..=CHUNK_READ).contains(&bytes.len()));
         // The last block may be short. Its load moves back to fit, and the shift drops the places that it went back.
         let last_load = bytes.len() - READ;
+        // The limit changes nothing, but spares a check of the index.
         let last_block = last_load.div_ceil(BLOCK).min(BLOCKS - 1);
         let mut marked = 0;
         let mut keep = |block: usize, mask: u64| {
@@ -83,11 +86,11 @@ impl Marks {
         self.marked = marked;
     }
 
-    /// Lists where each run of neighbouring candidates starts, within its block. Returns whether any holds several.
+    /// Lists where each streak of neighbouring candidates starts, within its block. Returns whether any holds several.
     ///
-    /// Runs come from patterns such as indentation, where the first match covers the other candidates.
+    /// Streaks come from patterns such as indentation, where the first match covers the other candidates.
     #[inline(always)]
-    pub fn list_runs<S: Simd>(&self, _simd: S, starts: &mut List<u16, MAX_RUNS>) -> bool {
+    pub fn list_streaks<S: Simd>(&self, _simd: S, starts: &mut List<u16, MAX_STREAKS>) -> bool {
         let mut followers = 0;
         for block in ones(self.marked) {
             let (mask, origin) = (self.masks[block], (block * BLOCK) as u16);
@@ -113,9 +116,9 @@ impl Marks {
         followers != 0
     }
 
-    /// How many candidates there are in the run that starts at `place`.
+    /// How many candidates there are in the streak that starts at `place`.
     #[inline(always)]
-    pub fn run_len(&self, place: usize) -> usize {
+    pub fn streak_len(&self, place: usize) -> usize {
         debug_assert!(self.marked >> (place / BLOCK) & 1 == 1, "the mask is stale");
         // The remainder changes nothing, but spares a check of the index.
         (self.masks[place / BLOCK % BLOCKS] >> (place % BLOCK)).trailing_ones() as usize
@@ -126,6 +129,7 @@ impl Marks {
 #[inline(always)]
 fn open_blocks<S: Simd, U>(simd: S, gate: Gate, bytes: &[u8], last_block: usize, ahead: &mut Lookahead<U>) -> u64 {
     let (groups, rest) = bytes.as_chunks::<BLOCK>().0.as_chunks::<UNROLLED>();
+    // A full chunk has no rest, and shifts that by 64.
     let mut open = holding(simd, gate.byte, rest, ahead).unbounded_shl((UNROLLED * groups.len()) as u32);
     for (index, group) in groups.iter().enumerate() {
         open |= holding(simd, gate.byte, group, ahead) << (UNROLLED * index);
@@ -143,6 +147,7 @@ fn open_blocks<S: Simd, U>(simd: S, gate: Gate, bytes: &[u8], last_block: usize,
 fn holding<S: Simd, U>(simd: S, byte: u8, blocks: &[[u8; BLOCK]], ahead: &mut Lookahead<U>) -> u64 {
     let mut bits = 0;
     for (index, block) in blocks.iter().enumerate() {
+        // This loop is too quick to ask for all of a block of wide units.
         ahead.fetch_line();
         bits |= u64::from(load(simd, block).simd_eq(byte).any_true()) << index;
     }
@@ -153,7 +158,7 @@ fn holding<S: Simd, U>(simd: S, byte: u8, blocks: &[[u8; BLOCK]], ahead: &mut Lo
 fearless_simd::kernel!(
     /// `origin` plus the place of each bit, and then padding. One instruction packs the places that the bits choose.
     #[inline(always)]
-    fn places_at_once(avx512: Avx512, bits: u64, origin: u16) -> [u16; BLOCK_RUNS] {
+    fn places_at_once(avx512: Avx512, bits: u64, origin: u16) -> [u16; BLOCK_STREAKS] {
         use std::arch::x86_64::*;
         let places: [u8; BLOCK] = std::array::from_fn(|place| place as u8);
         let chosen = _mm512_castsi512_si256(_mm512_maskz_compress_epi8(bits, bytemuck::cast(places)));

@@ -113,7 +113,9 @@ impl Searcher {
         first
     }
 
-    /// True only if a pattern starts `range` and lies within it. This costs far less than a search, but may miss one.
+    /// True only if a pattern starts `range` and lies within it. This costs far less than a search.
+    ///
+    /// It misses one where `text` is too short for vectors, there are none, or a longer pattern overruns the range.
     #[inline]
     pub fn plainly_starts<U: Unit>(&self, text: &[U], range: Range<usize>) -> bool {
         text.get(range.start).is_some_and(|&unit| self.may_start(unit))

@@ -33,7 +33,7 @@ impl<T: Copy, const N: usize> List<'_, T, N> {
         self.len += 1;
     }
 
-    /// Appends the first `count` of `items`.
+    /// Appends the first `count` of `items`, or all if they are fewer. It writes all, so all must have room.
     #[inline(always)]
     pub fn push_first<const M: usize>(&mut self, items: [T; M], count: usize) {
         self.items[self.len..][..M].write_copy_of_slice(&items);

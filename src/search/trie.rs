@@ -17,7 +17,7 @@ use super::filter::{BLOCK, load};
 use crate::text::Unit;
 use crate::vector::prefetch;
 
-/// The units that a node hashes at most: one 64-bit word for each byte of a unit.
+/// The units that a node hashes at most. As bytes they are one word, and as the widest units four.
 const WINDOW: usize = WORD;
 const WORD: usize = size_of::<u64>();
 /// Set in a link that leads to a leaf and not to a node.
@@ -56,7 +56,7 @@ impl Link {
 
 struct Node {
     /// For each word of the window. Shifted left so that the bytes past the window drop out.
-    multipliers: [u64; 4],
+    multipliers: [u64; WINDOW * size_of::<u32>() / WORD],
     /// Where the window starts, in bytes.
     offset: u32,
     /// Keeps the top bits of a hash, which depend on all of the window. They are the slot.
@@ -69,8 +69,8 @@ struct Leaf {
     hit: Hit,
     /// Where its pattern starts in `Trie::bytes`.
     bytes: usize,
-    /// Where the table of its longest proper prefix starts in `Trie::prefixes`, and that prefix's length.
-    prefixes: u32,
+    /// Where the table of its longest proper prefix starts in `Trie::fallbacks`, and that prefix's length.
+    fallbacks: u32,
     prefix_len: u32,
 }
 
@@ -81,8 +81,9 @@ pub struct Trie {
     leaves: Vec<Leaf>,
     /// The leaves' patterns, with a block of padding at each end.
     bytes: Vec<u8>,
-    /// Tables from a number of units that agree to the longest pattern within them.
-    prefixes: Vec<Hit>,
+    /// Tables from a number of units that agree to the longest pattern within them. The first, of one
+    /// entry, says "no match" for every leaf that starts with no other pattern.
+    fallbacks: Vec<Hit>,
 }
 
 /// A pattern while the trie is built.
@@ -93,10 +94,10 @@ struct Entry<'a, U> {
 }
 
 impl Trie {
-    /// Takes sorted, distinct patterns with their tokens.
+    /// Takes sorted, distinct patterns with their tokens. With none, the root leads nowhere, and must not be followed.
     pub fn new<U: Unit>(patterns: &[(Vec<U>, u32)]) -> Self {
-        let (links, bytes, prefixes) = (vec![LEAF], vec![0; BLOCK], vec![Hit::default()]);
-        let mut trie = Self { links, nodes: Vec::new(), leaves: Vec::new(), bytes, prefixes };
+        let (links, bytes, fallbacks) = (vec![LEAF], vec![0; BLOCK], vec![Hit::default()]);
+        let mut trie = Self { links, nodes: Vec::new(), leaves: Vec::new(), bytes, fallbacks };
         debug_assert!(patterns.is_sorted_by(|a, b| a.0.iter().map(|u| u.code()).lt(b.0.iter().map(|u| u.code()))));
         let mut unlinked = vec![(0, trie.add_leaves(patterns))];
         let mut seed = 0;
@@ -167,7 +168,7 @@ impl Trie {
         if same >= len {
             return leaf.hit;
         }
-        self.prefixes[leaf.prefixes as usize + (same / size_of::<U>()).min(leaf.prefix_len as usize)]
+        self.fallbacks[leaf.fallbacks as usize + (same / size_of::<U>()).min(leaf.prefix_len as usize)]
     }
 
     /// How many bytes agree, up to [`compared_bytes`], from `start` in the text and from `ours` within a leaf's pattern.
@@ -202,11 +203,11 @@ impl Trie {
                 entries.push(Entry { units, leaf: None });
                 continue;
             }
-            let (prefixes, prefix_len) = ancestors.last().map_or((0, 0), |(_, parent)| {
-                (*tables.entry(parent.token).or_insert_with(|| self.add_prefix_table(&ancestors)), parent.len)
+            let (fallbacks, prefix_len) = ancestors.last().map_or((0, 0), |(_, parent)| {
+                (*tables.entry(parent.token).or_insert_with(|| self.add_fallbacks(&ancestors)), parent.len)
             });
             entries.push(Entry { units, leaf: Some(self.leaves.len() as u32 | LEAF) });
-            self.leaves.push(Leaf { hit, bytes: self.bytes.len(), prefixes, prefix_len });
+            self.leaves.push(Leaf { hit, bytes: self.bytes.len(), fallbacks, prefix_len });
             self.bytes.extend_from_slice(cast_slice(units));
         }
         self.bytes.extend([0; BLOCK]);
@@ -214,14 +215,14 @@ impl Trie {
     }
 
     /// Entry `n` of the table is the longest of `ancestors` that has at most `n` units.
-    fn add_prefix_table<U>(&mut self, ancestors: &[(&[U], Hit)]) -> u32 {
-        let start = self.prefixes.len();
+    fn add_fallbacks<U>(&mut self, ancestors: &[(&[U], Hit)]) -> u32 {
+        let start = self.fallbacks.len();
         let mut shorter = Hit::default();
         for &(units, hit) in ancestors {
-            self.prefixes.resize(start + units.len(), shorter);
+            self.fallbacks.resize(start + units.len(), shorter);
             shorter = hit;
         }
-        self.prefixes.push(shorter);
+        self.fallbacks.push(shorter);
         start as u32
     }
 
@@ -237,6 +238,7 @@ impl Trie {
         let Some((last, _)) = leaves.next_back() else { return any_leaf };
         // The group is sorted, so all of its leaves share what the first and the last do.
         let shared = first.iter().zip(last).take_while(|(a, b)| a == b).count();
+        // Shorter patterns start every leaf here, so whichever is reached has them among its fallbacks.
         group.retain(|entry| entry.units.len() > shared);
         let end = group.iter().map(|entry| entry.units.len()).fold(shared + WINDOW, usize::min);
 
