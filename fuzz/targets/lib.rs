@@ -9,5 +9,6 @@ mod model;
 #[path = "../../tests/rust/properties.rs"]
 mod properties;
 
+pub use case::{on_large_map, on_small_map};
 pub use files::*;
 pub use properties::*;

@@ -1,6 +1,7 @@
 #![no_main]
 
+use toksplit_fuzz::*;
+
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    toksplit_fuzz::splitting_follows_the_model(data);
-    toksplit_fuzz::scrubbing_and_escaping_leave_no_token(data);
+    on_small_map(data, splitting_follows_the_model);
 });

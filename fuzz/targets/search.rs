@@ -1,5 +1,7 @@
 #![no_main]
 
+use toksplit_fuzz::*;
+
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    toksplit_fuzz::search_agrees_with_the_plain_automaton(data);
+    on_small_map(data, search_agrees_with_the_plain_automaton);
 });

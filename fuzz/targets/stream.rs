@@ -1,6 +1,7 @@
 #![no_main]
 
+use toksplit_fuzz::*;
+
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    toksplit_fuzz::streams_follow_the_model(data);
-    toksplit_fuzz::text_files_ignore_block_edges(data);
+    on_small_map(data, streams_follow_the_model);
 });

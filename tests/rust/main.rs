@@ -44,6 +44,25 @@ fn damaged(rng: &mut fastrand::Rng, file: &str) -> Vec<u8> {
     pieces.concat().into()
 }
 
+/// A module for each property, with a test on small maps, and one on large maps if it has a second count.
+macro_rules! case_tests {
+    ($($module:ident::$name:ident: $small:literal $(and $large:literal)?,)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn on_small_maps() {
+                seeded($small, random_bytes, |data| case::on_small_map(data, $module::$name));
+            }
+
+            $(#[test]
+            fn on_large_maps() {
+                seeded($large, random_bytes, |data| case::on_large_map(data, $module::$name));
+            })?
+        }
+    )*};
+}
+
 macro_rules! seeded_tests {
     ($($module:ident::$name:ident: $cases:literal of $make:ident,)*) => {$(
         #[test]
@@ -53,13 +72,18 @@ macro_rules! seeded_tests {
     )*};
 }
 
+case_tests! {
+    properties::search_agrees_with_the_plain_automaton: 1000 and 8,
+    properties::splitting_follows_the_model: 1000 and 4,
+    properties::streams_follow_the_model: 1000 and 4,
+    properties::nfc_shortcuts_change_nothing: 150,
+    properties::scrubbing_and_escaping_leave_no_token: 1000 and 4,
+    properties::rows_that_lie_end_to_end_stay_apart: 300,
+    files::text_files_ignore_block_edges: 400 and 2,
+    files::records_follow_the_guards: 200 and 2,
+}
+
 seeded_tests! {
-    properties::search_agrees_with_the_plain_automaton: 1000 of random_bytes,
-    properties::splitting_follows_the_model: 1000 of random_bytes,
-    properties::streams_follow_the_model: 1000 of random_bytes,
-    properties::nfc_shortcuts_change_nothing: 150 of random_bytes,
-    properties::scrubbing_and_escaping_leave_no_token: 1000 of random_bytes,
-    files::text_files_ignore_block_edges: 500 of random_bytes,
     properties::json_agrees_with_serde: 5000 of nearly_json,
     files::json_files_ignore_block_edges: 500 of nearly_json,
     files::csv_files_ignore_block_edges: 500 of nearly_csv,

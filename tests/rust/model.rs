@@ -1,34 +1,42 @@
 //! The splitting rules, written to be plainly right and with no thought of speed.
 
+use std::collections::HashMap;
+
 use toksplit::split::{Release, Span};
 
 use super::case::Case;
 
+/// The indices and the contents of the tokens that start with each character.
+type Contents = HashMap<char, Vec<(usize, Vec<char>)>>;
+
 /// The spans of a case, in code points.
 pub fn spans(case: &Case) -> Vec<Span> {
     let text: Vec<char> = case.text.chars().collect();
-    let (mut spans, mut start) = (Vec::new(), 0);
-    for span in pass(case, false, &text, 0) {
-        spans.extend(pass(case, true, &text[start..span.start], start));
+    let (mut spans, mut start, mut contents) = (Vec::new(), 0, Contents::new());
+    for (index, token) in case.tokens.iter().enumerate() {
+        let content: Vec<char> = token.content.chars().collect();
+        contents.entry(content[0]).or_default().push((index, content));
+    }
+    for span in pass(case, &contents, false, &text, 0) {
+        spans.extend(pass(case, &contents, true, &text[start..span.start], start));
         spans.push(span);
         start = span.end;
     }
-    spans.extend(pass(case, true, &text[start..], start));
+    spans.extend(pass(case, &contents, true, &text[start..], start));
     spans
 }
 
-fn pass(case: &Case, normalized: bool, piece: &[char], offset: usize) -> Vec<Span> {
-    let contents: Vec<Vec<char>> = case.tokens.iter().map(|token| token.content.chars().collect()).collect();
+fn pass(case: &Case, contents: &Contents, normalized: bool, piece: &[char], offset: usize) -> Vec<Span> {
     let is_word = |at: usize| piece.get(at).is_some_and(|&c| regex_syntax::is_word_character(c));
     let (mut spans, mut at) = (Vec::<Span>::new(), 0);
     while at < piece.len() {
-        let matches =
-            |&i: &usize| case.tokens[i].flags.normalized == normalized && piece[at..].starts_with(&contents[i]);
-        let Some(index) = (0..contents.len()).filter(matches).max_by_key(|&i| contents[i].len()) else {
+        let matches = (contents.get(&piece[at]).into_iter().flatten())
+            .filter(|(i, content)| case.tokens[*i].flags.normalized == normalized && piece[at..].starts_with(content));
+        let Some(&(index, ref content)) = matches.max_by_key(|(_, content)| content.len()) else {
             at += 1;
             continue;
         };
-        let (flags, mut start, mut end) = (case.tokens[index].flags, at, at + contents[index].len());
+        let (flags, mut start, mut end) = (case.tokens[index].flags, at, at + content.len());
         at = end;
         if !case.selected[index] {
             continue;

@@ -1,4 +1,4 @@
-//! What must hold for any input. Each takes raw bytes, from a seeded generator or from the fuzzer.
+//! What must hold for any input. Each takes a case or raw bytes, from a seeded generator or from the fuzzer.
 
 use std::ops::ControlFlow;
 
@@ -6,14 +6,14 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use toksplit::guard::{Edit, Occurrences, Rewriter, Targets};
 use toksplit::json::{Scanner, write_string};
 use toksplit::search::{Pattern, Searcher};
-use toksplit::split::{Held, Span, SpanList, Splitter, Stream};
+use toksplit::split::{Held, RowSpans, Span, SpanList, Splitter, Stream};
 use toksplit::text::{End, Latin1, Text, Unit, encode};
 use toksplit::vector::Level;
 
 use super::case::{Case, Choices};
 use super::model::{self, shifted};
 
-pub const NFC: &str = r#"{"type": "NFC"}"#;
+const NFC: &str = r#"{"type": "NFC"}"#;
 /// The same as NFC, but with no shortcut, because of a regex that looks around. It never matches.
 const SLOW_NFC: &str = r#"{"type": "Sequence", "normalizers": [
     {"type": "NFC"}, {"type": "Replace", "pattern": {"Regex": "(?!)"}, "content": ""}
@@ -34,8 +34,7 @@ macro_rules! assert_at_every_width {
     )*};
 }
 
-pub fn search_agrees_with_the_plain_automaton(data: &[u8]) {
-    let case = Case::new(&mut Choices(data));
+pub fn search_agrees_with_the_plain_automaton(case: Case, _: &mut Choices) {
     let contents = case.tokens.iter().map(|token| &*token.content);
     let automaton = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(contents.clone()).unwrap();
     let span = |m: aho_corasick::Match| Span { start: m.start(), end: m.end(), token: m.pattern().as_u32() };
@@ -47,9 +46,7 @@ pub fn search_agrees_with_the_plain_automaton(data: &[u8]) {
     }
 }
 
-pub fn splitting_follows_the_model(data: &[u8]) {
-    let mut choices = Choices(data);
-    let case = Case::new(&mut choices);
+pub fn splitting_follows_the_model(case: Case, choices: &mut Choices) {
     let (expected, shares) = (model::spans(&case), 2 + choices.below(30));
     for level in Level::available() {
         let splitter = case.splitter(None, level);
@@ -58,15 +55,11 @@ pub fn splitting_follows_the_model(data: &[u8]) {
     }
 }
 
-pub fn streams_follow_the_model(data: &[u8]) {
-    let mut choices = Choices(data);
-    let case = Case::new(&mut choices);
-    assert_streams(&case, &case.splitter(None, Level::available()[0]), &model::spans(&case), &mut choices);
+pub fn streams_follow_the_model(case: Case, choices: &mut Choices) {
+    assert_streams(&case, &case.splitter(None, Level::available()[0]), &model::spans(&case), choices);
 }
 
-pub fn nfc_shortcuts_change_nothing(data: &[u8]) {
-    let mut choices = Choices(data);
-    let mut case = Case::new(&mut choices);
+pub fn nfc_shortcuts_change_nothing(mut case: Case, choices: &mut Choices) {
     case.tokens.iter_mut().for_each(|token| token.flags.normalized |= choices.one_in(2));
     let [fast, windowed, slow] =
         [NFC, WINDOWED_NFC, SLOW_NFC].map(|normalizer| case.splitter(Some(normalizer), Level::available()[0]));
@@ -74,20 +67,25 @@ pub fn nfc_shortcuts_change_nothing(data: &[u8]) {
     let shares = 1 + choices.below(30);
     for splitter in [&fast, &windowed, &slow] {
         assert_at_every_width!(&case.text, expected, (shares, &case), |units| split_apart(splitter, &units, shares));
-        assert_streams(&case, splitter, &expected, &mut choices);
+        assert_streams(&case, splitter, &expected, choices);
     }
 }
 
-pub fn scrubbing_and_escaping_leave_no_token(data: &[u8]) {
-    let mut choices = Choices(data);
-    let case = Case::new(&mut choices);
-    let splitter = case.splitter(choices.one_in(4).then_some(NFC), Level::available()[0]);
+pub fn scrubbing_and_escaping_leave_no_token(case: Case, choices: &mut Choices) {
+    let splitter = case.splitter(choices.normalizer(), Level::available()[0]);
     let clean = scrub(&splitter, &case.text);
     for (token, _) in case.tokens.iter().zip(&case.selected).filter(|&(_, &selected)| selected) {
         assert!(!clean.contains(&*token.content), "{clean:?} {case:?}");
     }
     assert_eq!(split(&splitter, clean.as_bytes()), [], "{clean:?} {case:?}");
     assert_eq!(scrub(&splitter, &clean), clean);
+
+    // A piece of the text is the likeliest replacement to make a token with its neighbours.
+    let replacement: String = case.text.chars().skip(choices.below(256)).take(1 + choices.below(3)).collect();
+    match rewrite(&splitter, Edit::Scrub(Text::Bytes(replacement.as_bytes())), &case.text) {
+        Ok(replaced) => assert_eq!(scrub(&splitter, &replaced), replaced, "{replacement:?} {case:?}"),
+        Err(error) => assert!(error.to_string().contains("would leave the token"), "{error} {case:?}"),
+    }
 
     match rewrite(&splitter, Edit::Escape(Text::Bytes(b"~")), &case.text) {
         Ok(escaped) => {
@@ -96,6 +94,32 @@ pub fn scrubbing_and_escaping_leave_no_token(data: &[u8]) {
         }
         Err(error) => assert!(error.to_string().contains("one character"), "{error} {case:?}"),
     }
+}
+
+pub fn rows_that_lie_end_to_end_stay_apart(case: Case, choices: &mut Choices) {
+    let splitter = case.splitter(choices.normalizer(), Level::available()[0]);
+    let (rows, text) = (case.pieces(choices), case.text.as_bytes());
+    let ends: Vec<usize> = (1..=rows.len()).map(|count| rows[..count].concat().len()).collect();
+
+    let mut joined = RowSpans::default();
+    joined.add(&splitter, text, &ends, |at| at).unwrap();
+    for (row, range) in rows.iter().zip(joined.rows()) {
+        let found = range.map(|at| (joined.columns.starts[at] as usize, joined.columns.ends[at] as usize));
+        let expected = split(&splitter, row.as_bytes()).into_iter().map(|span| (span.start, span.end));
+        assert!(found.eq(expected), "{rows:?} {case:?}");
+    }
+
+    let occurrences = Occurrences::new(&splitter, Targets::Selected);
+    let expected: Vec<_> = rows.iter().map(|row| occurrences_in(&occurrences, row)).collect();
+    let (mut found, mut any) = (Vec::new(), Vec::new());
+    let visit = |_: &[u8], spans: &[Span]| {
+        found.push(spans.to_vec());
+        Ok(())
+    };
+    occurrences.for_each_row(text, &ends, visit).unwrap();
+    assert_eq!(found, expected, "{rows:?} {case:?}");
+    occurrences.any_by_row(text, &ends, |has_any| any.push(has_any)).unwrap();
+    assert!(any.into_iter().eq(expected.iter().map(|spans| !spans.is_empty())), "{rows:?} {case:?}");
 }
 
 pub fn json_agrees_with_serde(data: &[u8]) {
@@ -159,7 +183,7 @@ fn stream<'a, H: Held>(splitter: &Splitter, chunks: impl Iterator<Item = Text<'a
     spans
 }
 
-fn scrub(splitter: &Splitter, text: &str) -> String {
+pub fn scrub(splitter: &Splitter, text: &str) -> String {
     rewrite(splitter, Edit::Scrub(Text::Bytes(b"")), text).unwrap()
 }
 
@@ -169,6 +193,12 @@ fn rewrite(splitter: &Splitter, edit: Edit, text: &str) -> toksplit::error::Resu
     occurrences.find(text.as_bytes(), &mut found)?;
     Rewriter::new(&occurrences, edit).rewrite(text.as_bytes(), &found, &mut out)?;
     Ok(String::from_utf8(out).unwrap())
+}
+
+pub fn occurrences_in(occurrences: &Occurrences, text: &str) -> Vec<Span> {
+    let mut found = SpanList::new();
+    occurrences.find(text.as_bytes(), &mut found).unwrap();
+    found.into_vec()
 }
 
 fn in_code_points<U: Unit>(text: &str, spans: Vec<Span>) -> Vec<Span> {
