@@ -211,3 +211,11 @@ def test_broken_rows(folder):
     report = folder.scan("a.csv", rows, skip_broken=True)
     assert (report.records, report.records_broken, report.total) == (2, 3, 1)
     assert folder.scrub("a.csv", rows, skip_broken=True) == 'a,b\n2,"x"\n4,y\n'
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_text_after_a_quote_in_the_header_hides_no_delimiter(delimiter, tmp_path):
+    (tmp_path / "a.csv").write_text('id,"text" \n1,"a<s>"\n'.replace(",", delimiter))
+    report = corpus.scrub(Splitter(["<s>"]), tmp_path / "a.csv", tmp_path / "b.csv")
+    assert report.fields == {"text ": 1}
+    assert (tmp_path / "b.csv").read_text() == 'id,"text" \n1,"a"\n'.replace(",", delimiter)

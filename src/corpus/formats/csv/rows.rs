@@ -85,11 +85,13 @@ fn after_closing_quote(bytes: &[u8], from: usize) -> Option<usize> {
 
 /// The delimiter that gives the row at `start` the most cells. `None` if more must be read to tell.
 pub fn delimiter_of(head: &[u8], start: usize, is_whole: bool) -> Option<u8> {
-    let mut best = (0, DELIMITERS[0]);
+    let mut best = ((false, 0), DELIMITERS[0]);
     for delimiter in DELIMITERS {
         let row = row_at(head, start, delimiter, is_whole, drop)?;
-        if row.cells > best.0 && !row.is_irregular {
-            best = (row.cells, delimiter);
+        // Text after a closing quote speaks against a delimiter, but not for one that the row does not hold.
+        let merit = (row.cells > 1 && !row.is_irregular, row.cells);
+        if merit > best.0 {
+            best = (merit, delimiter);
         }
     }
     Some(best.1)
