@@ -135,7 +135,8 @@ fn process_batches<'a>(
             part.batch = Some(batch);
             Ok(())
         },
-        |text, part| write(text, part.and_then(|part| part.batch.take()).as_ref()),
+        // A batch with no rows has lost its dictionaries, which a file could not replace.
+        |text, part| write(text, part.and_then(|part| part.batch.take()).filter(|batch| batch.num_rows() > 0).as_ref()),
     )
 }
 
