@@ -7,11 +7,11 @@ pub mod schema;
 
 use std::io::{BufReader, BufWriter, Cursor, Read, Write};
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::CompressionType;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
-use arrow_schema::SchemaRef;
+use arrow_schema::{ArrowError, SchemaRef};
 use leaves::Table;
 
 use super::Named;
@@ -68,12 +68,17 @@ fn process_file(
     output: &mut Output,
 ) -> Result<()> {
     let mut reader = FileReader::try_new(file, None)?;
+    let (schema, metadata) = (reader.schema(), reader.custom_metadata().clone());
+    // The reader takes a message of no type for the end, whatever follows.
+    let missing = || Err(ArrowError::IpcError("a batch that the footer lists is missing".into()));
+    let batches = (0..reader.num_batches()).map(|_| reader.next().unwrap_or_else(missing));
+    let mut reader = RecordBatchIterator::new(batches, schema);
     if !writes_own_format(run, output)? {
         return process_as_text(run, &mut reader, output);
     }
     let table = read_schema(run, reader.schema(), false)?;
     let mut writer = FileWriter::try_new_with_options(buffered(output), &table.new_schema, options)?;
-    reader.custom_metadata().iter().for_each(|(key, value)| writer.write_metadata(key, value));
+    metadata.iter().for_each(|(key, value)| writer.write_metadata(key, value));
     process_batches(run, &table, &mut reader, |_, batch| Ok(batch.map_or(Ok(()), |batch| writer.write(batch))?))?;
     Ok(writer.into_inner()?.flush()?)
 }

@@ -1,0 +1,29 @@
+"""Damaged Parquet and Arrow files that a library underneath would misread, or trust with its memory."""
+
+import io
+
+import pyarrow as pa
+import pytest
+from toksplit import Splitter, corpus
+
+SPLITTER = Splitter(["<s>"])
+
+
+def arrow_file():
+    table = pa.table({"text": ["clean", "<s>"]})
+    with pa.ipc.new_file(sink := io.BytesIO(), table.schema) as writer:
+        writer.write_table(table, 1)
+    return sink.getvalue()
+
+
+def scan(path, data):
+    path.write_bytes(data)
+    return corpus.scan(SPLITTER, path)
+
+
+def test_an_arrow_batch_of_no_type_is_not_the_end(tmp_path):
+    # A message holds its type, which is 3 for a batch, right before its version, which is 4.
+    head, found, tail = arrow_file().rpartition(b"\x03\x04\x00")
+    assert scan(tmp_path / "a.arrow", head + found + tail).total == 1
+    with pytest.raises(corpus.CorpusError, match="a batch that the footer lists is missing"):
+        scan(tmp_path / "a.arrow", head + b"\x00\x04\x00" + tail)
