@@ -1,6 +1,7 @@
 """Damaged Parquet and Arrow files that a library underneath would misread, or trust with its memory."""
 
 import io
+import struct
 
 import pyarrow as pa
 import pytest
@@ -27,3 +28,13 @@ def test_an_arrow_batch_of_no_type_is_not_the_end(tmp_path):
     assert scan(tmp_path / "a.arrow", head + found + tail).total == 1
     with pytest.raises(corpus.CorpusError, match="a batch that the footer lists is missing"):
         scan(tmp_path / "a.arrow", head + b"\x00\x04\x00" + tail)
+
+
+@pytest.mark.parametrize("lengths", [(1 << 30, 0), (0, 1 << 30), (0, -1)])
+def test_an_arrow_footer_cannot_ask_for_more_than_the_file(lengths, tmp_path):
+    data = bytearray(arrow_file())
+    last_batch = data.rindex(b"\xff" * 4, 0, data.index(b"<s>"))
+    # The footer lists each batch as its place, and the lengths of its header and its body.
+    struct.pack_into("<i4xq", data, data.rindex(struct.pack("<q", last_batch)) + 8, *lengths)
+    with pytest.raises(corpus.CorpusError, match="points past its own end"):
+        scan(tmp_path / "a.arrow", data)

@@ -5,11 +5,11 @@ mod json;
 mod leaves;
 pub mod schema;
 
-use std::io::{BufReader, BufWriter, Cursor, Read, Write};
+use std::io::{BufReader, BufWriter, Cursor, Read, Seek, SeekFrom, Write};
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::CompressionType;
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow_schema::{ArrowError, SchemaRef};
 use leaves::Table;
@@ -63,10 +63,11 @@ pub fn process(run: &mut FileRun, mut input: Input, output: &mut Output) -> Resu
 
 fn process_file(
     run: &mut FileRun,
-    file: impl Read + std::io::Seek + Send,
+    mut file: impl Read + Seek + Send,
     options: IpcWriteOptions,
     output: &mut Output,
 ) -> Result<()> {
+    check_footer(&mut file)?;
     let mut reader = FileReader::try_new(file, None)?;
     let (schema, metadata) = (reader.schema(), reader.custom_metadata().clone());
     // The reader takes a message of no type for the end, whatever follows.
@@ -81,6 +82,26 @@ fn process_file(
     metadata.iter().for_each(|(key, value)| writer.write_metadata(key, value));
     process_batches(run, &table, &mut reader, |_, batch| Ok(batch.map_or(Ok(()), |batch| writer.write(batch))?))?;
     Ok(writer.into_inner()?.flush()?)
+}
+
+/// Refuses a footer that lists more than the file holds. The reader would clear that much memory before it noticed.
+fn check_footer(file: &mut (impl Read + Seek)) -> Result<()> {
+    let past_end = || Fault::data("the file is cut off or damaged: it points past its own end");
+    let (size, mut trailer) = (file.seek(SeekFrom::End(0))?, [0; 10]);
+    let end = file.seek(SeekFrom::Start(size.checked_sub(trailer.len() as u64).ok_or_else(past_end)?))?;
+    file.read_exact(&mut trailer)?;
+    let (len, mut footer) = (read_footer_length(trailer)? as u64, Vec::new());
+    file.seek(SeekFrom::Start(end.checked_sub(len).ok_or_else(past_end)?))?;
+    file.take(len).read_to_end(&mut footer)?;
+    // The reader says what is wrong with a footer that does not parse.
+    let Ok(footer) = arrow_ipc::root_as_footer(&footer) else { return Ok(()) };
+    let fits = |len: i64| u64::try_from(len).is_ok_and(|len| len <= size);
+    let mut blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
+    if blocks.all(|block| fits(block.metaDataLength().into()) && fits(block.bodyLength())) {
+        Ok(())
+    } else {
+        Err(past_end())
+    }
 }
 
 /// Whether a binary input is written in its own format. Segments go to standard output, or to a name that says so, as
