@@ -1,9 +1,11 @@
 """Damaged Parquet and Arrow files that a library underneath would misread, or trust with its memory."""
 
 import io
+import re
 import struct
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from toksplit import Splitter, corpus
 
@@ -38,3 +40,19 @@ def test_an_arrow_footer_cannot_ask_for_more_than_the_file(lengths, tmp_path):
     struct.pack_into("<i4xq", data, data.rindex(struct.pack("<q", last_batch)) + 8, *lengths)
     with pytest.raises(corpus.CorpusError, match="points past its own end"):
         scan(tmp_path / "a.arrow", data)
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize(
+    ("encoding", "which"), [("DELTA_LENGTH_BYTE_ARRAY", 0), ("DELTA_BYTE_ARRAY", 0), ("DELTA_BYTE_ARRAY", 1)]
+)
+def test_a_parquet_page_cannot_ask_for_more_than_its_values(encoding, which, version, cli):
+    table = pa.table({"texts": [[f"{row**3}<|end|>", None] for row in range(200)]})
+    options = {"use_dictionary": False, "column_encoding": encoding, "data_page_version": version}
+    pq.write_table(table, sink := io.BytesIO(), compression="none", **options)
+    # A list of lengths starts with its 128 to a block, its 4 miniblocks and its count.
+    data = bytearray(sink.getvalue())
+    count = list(re.finditer(b"\x80\x01\x04(\xc8\x01)", data))[which].start(1)
+    data[count : count + 6] = b"\xff\xff\xff\xff\xff\x7f"
+    cli.write("a.parquet", data)
+    assert "it has more lengths than values" in cli.fails("scan", "a.parquet")

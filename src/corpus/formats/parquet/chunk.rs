@@ -13,6 +13,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
 
+use super::delta::has_too_many_lengths;
 use super::snappy::{OldPage, OldPages};
 use super::source::moved;
 use crate::corpus::formats::columns::Indices;
@@ -50,6 +51,9 @@ impl Pages {
 
     fn take_front(&mut self) -> Result<Option<Page>, ParquetError> {
         let page = self.seen.pop_front();
+        if page.as_ref().is_some_and(|page| has_too_many_lengths(page, &self.column)) {
+            return Err(ParquetError::General("a page is damaged: it has more lengths than values".into()));
+        }
         // A page of version 2 keeps its levels outside the compressed part.
         if let (Some(page), Some(old_pages)) = (&page, &self.old_pages)
             && let Some(stored @ (Page::DataPage { .. } | Page::DictionaryPage { .. })) = self.stored.get_next_page()?

@@ -1,6 +1,7 @@
 //! Parquet, with row groups side by side. A column chunk that does not change is copied as it stands.
 
 mod chunk;
+mod delta;
 mod group;
 mod rewrite;
 mod rows;
