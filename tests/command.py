@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -10,6 +11,9 @@ TOKENS = [
     {"content": "<mask>", "id": 2, "lstrip": True, "rstrip": True},
     {"content": "<｜User｜>", "special": False},
 ]
+
+# The command ends with status 2 for these too, but none is a refusal.
+CRASH = re.compile(r"Traceback|this is a bug|toksplit has a bug|^toksplit: \w+ at \S+:\d+: ", re.MULTILINE)
 
 
 class Command:
@@ -52,18 +56,20 @@ class Command:
 
     def fails(self, *arguments, **options):
         status, _, err = self.run(*arguments, **options)
-        assert (status, "Traceback" in err) == (2, False), err
+        assert (status, CRASH.search(err)) == (2, None), err
         return err
 
     def on_terminal(self, *arguments, **options):
         """All that the command shows."""
         ours, theirs = os.openpty()
         shown = b""
-        with self.start(*arguments, stdout=theirs, stderr=theirs, **options), open(ours, "rb", 0) as terminal:
+        process = self.start(*arguments, stdout=theirs, stderr=theirs, **options)
+        with process, open(ours, "rb", 0) as terminal:
             os.close(theirs)
             try:
                 while chunk := terminal.read(1 << 16):
                     shown += chunk
             except OSError:  # how Linux says that the other side closed
                 pass
+        assert process.returncode == 0, shown
         return shown.decode().replace("\r\n", "\n")

@@ -162,7 +162,7 @@ def test_bad_arguments(cli):
     assert "'<x>' is not in the map" in cli.fails("scan", "--only", "<x>")
     assert "not a field path" in cli.fails("scan", "--field", "a..b")
     assert "--resume needs -o" in cli.fails("split", "--resume")
-    assert "empty" in cli.fails("scan", "")
+    assert "name is an empty string" in cli.fails("scan", "")
     assert "--jobs: must be a number from 1" in cli.fails("split", "--jobs", "0")
     assert "--json needs -o" in cli.fails("scrub", "--json")
     assert "do not go together" in cli.fails("scrub", "--drop", "--escape")
@@ -175,7 +175,9 @@ def test_selection(cli):
     assert cli.output("scrub", input=text) == b""
     assert cli.output("scrub", "--special", "--replacement", "_", input=text).decode() == "__<｜User｜>"
     assert cli.output("scrub", "--only", "<｜User｜>", "--only", "<mask>", input=text) == b"<|end|>"
-    assert [cli.run("scan", "--check", "--only", "<mask>", input=data)[0] for data in (text, b"<|end|>")] == [1, 0]
+    for data, found in [(text, 1), (b"<|end|>", 0)]:
+        status, out, err = cli.run("scan", "--check", "--json", "--only", "<mask>", input=data)
+        assert (status, json.loads(out)["total"], err) == (found, found, "")
     cli.write("map.json", json.dumps([{"content": "word", "special": False}]))
     assert '"word".\nScrub fewer with --markers, --special or --only TOKEN' in cli.fails("scrub", input=text)
 

@@ -259,8 +259,9 @@ def test_a_cut_off_file_is_never_a_short_result(name, tmp_path):
     data = FORMATS[name][0](FLAT)
     for size in (0, 5, len(data) // 2 + 1, len(data) - 13):
         (tmp_path / name).write_bytes(data[:size])
-        with pytest.raises(corpus.CorpusError, match=name):
+        with pytest.raises(corpus.CorpusError, match=name) as caught:
             corpus.scan(SPLITTER, tmp_path / name)
+        assert "has a bug" not in str(caught.value)
 
 
 @pytest.mark.parametrize("name", ["dictionary.parquet", "pages.parquet", "file.feather", "stream.arrow"])

@@ -100,5 +100,5 @@ def test_a_url_is_never_a_local_folder(cli):
         cwd=cli.folder,
     )
     assert "pip install 'toksplit[remote]'" in shown
-    assert "nowhere" in cli.fails("scrub", "a.txt", "-o", "nowhere://bucket/out/")
+    assert "Protocol not known: nowhere" in cli.fails("scrub", "a.txt", "-o", "nowhere://bucket/out/")
     assert cli.files() == ["a.txt", "map.json"]
