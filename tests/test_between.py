@@ -81,6 +81,12 @@ def test_delimiters_may_share_the_text_between_their_tokens():
     assert stretches(CHAT, "\n<|im_start|>x a\n<|im_start|>x b", "\n<|im_start|>x", "<|im_start|>") == [" a\n", " b"]
 
 
+def test_shared_text_makes_no_stretch_negative_and_opens_none_twice():
+    splitter = Splitter(["<a>", "<b>"])
+    assert splitter.between("<a>\n<b>", "<a>\n", "\n<b>") == [(4, 4)]
+    assert splitter.between("<a>x<b>y <a>x<b>y z", "<a>x<b>y", "<b>") == [(8, 13)]
+
+
 def test_of_several_at_one_place_the_longest_wins():
     openers, closers = ["<|im_start|>", "<|im_start|>ab", "<|im_start|>a"], ["<|im_end|>!", "<|im_end|>"]
     text = "<|im_start|>abc<|im_end|>!<|im_start|>ax<|im_end|><|im_start|>"

@@ -56,3 +56,29 @@ def test_a_parquet_page_cannot_ask_for_more_than_its_values(encoding, which, ver
     data[count : count + 6] = b"\xff\xff\xff\xff\xff\x7f"
     cli.write("a.parquet", data)
     assert "it has more lengths than values" in cli.fails("scan", "a.parquet")
+
+
+def test_nothing_may_follow_an_arrow_stream(tmp_path):
+    with pa.ipc.new_stream(sink := io.BytesIO(), pa.schema({"text": pa.string()})):
+        pass
+    with pytest.raises(corpus.CorpusError, match="more follows the end"):
+        scan(tmp_path / "a.arrow", sink.getvalue() + b"<s>")
+
+
+@pytest.mark.parametrize(("counts", "cause"), [(slice(-1, None), "do not add up"), (slice(None), "too few rows")])
+def test_parquet_rows_that_are_not_there(counts, cause, tmp_path):
+    pq.write_table(pa.table({"text": ["<s>"] * 61}), sink := io.BytesIO())
+    # In the footer, each count is a field of type 6 with twice the number. The row group's comes last.
+    data = bytearray(sink.getvalue())
+    for count in list(re.finditer(b"\x16\x7a", data))[counts]:
+        data[count.start() + 1] = 2 * 62
+    with pytest.raises(corpus.CorpusError, match=cause):
+        scan(tmp_path / "a.parquet", data)
+
+
+def test_a_summary_of_other_parquet_files_is_no_data(tmp_path):
+    pq.write_table(pa.table({"text": ["<s>"]}), tmp_path / "part.parquet", metadata_collector=(footers := []))
+    footers[0].set_file_path("part.parquet")
+    footers[0].write_metadata_file(sink := io.BytesIO())
+    with pytest.raises(corpus.CorpusError, match="describes other Parquet files"):
+        scan(tmp_path / "a.parquet", sink.getvalue())

@@ -180,6 +180,7 @@ def test_a_normalizer_sees_into_every_format(folder):
     lower = Splitter([Token("<s>", normalized=True)], normalizer={"type": "Lowercase"})
     for name, content in {"a.jsonl": '{"k<S>":"<S>"}\n', "a.csv": "k<S>\nv<S>\n", "a.txt": "<S>\n<S>"}.items():
         assert folder.scrub(name, content, lower) == content.replace("<S>", "")
+    assert folder.scrub("a.jsonl", r'"<\u0053>"', lower) == '""\n'
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
@@ -214,8 +215,81 @@ def test_broken_rows(folder):
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
-def test_text_after_a_quote_in_the_header_hides_no_delimiter(delimiter, tmp_path):
-    (tmp_path / "a.csv").write_text('id,"text" \n1,"a<s>"\n'.replace(",", delimiter))
-    report = corpus.scrub(Splitter(["<s>"]), tmp_path / "a.csv", tmp_path / "b.csv")
-    assert report.fields == {"text ": 1}
-    assert (tmp_path / "b.csv").read_text() == 'id,"text" \n1,"a"\n'.replace(",", delimiter)
+def test_text_after_a_quote_in_the_header_hides_no_delimiter(delimiter, folder):
+    rows = 'id,"text" \n1,"a<s>"\n'.replace(",", delimiter)
+    assert folder.scrub("a.csv", rows) == rows.replace("<s>", "")
+
+
+def test_broken_headers(folder):
+    folder.refuses("a.csv", '\n"a,b\n1,2\n', "quote in this row is not closed", 2)
+    folder.refuses("a.csv", "a,a<s>\n1,2\n", 'two names would both become "a"', 1, "scrub")
+
+
+@pytest.mark.parametrize("row", [b"\xe9", b"<\0s\0>\0"])
+def test_a_row_that_is_no_text_is_not_clean(row, folder):
+    folder.refuses("a.csv", b"text\na\n" + row, "UTF-", 3)
+    folder.refuses("a.jsonl", b'"a"\n"b"\n"' + row + b'"', "UTF-", 3)
+
+
+def test_an_empty_cell_is_null_unless_it_is_quoted(folder):
+    assert folder.scan("a.csv", 'a,b\n,1\n"",2\n', fields="a").records_without_field == 1
+    assert folder.scrub("a.csv", "a,b\n<s>,1\n") == 'a,b\n"",1\n'
+
+
+def test_every_escape_is_read_and_written_again(folder):
+    line = r'"\"\\\/\b\f\n\r\t\u001f and more \ud83d\ude00 \ud800 \udfff <s>"'
+    assert json.loads(folder.scrub("a.jsonl", line)) == json.loads(line).replace("<s>", "")
+    assert folder.scan("a.jsonl", r'"\ud83d\ude00"', Splitter(["😀"])).total == 1
+    assert folder.scan("a.jsonl", r'{"\u003cs>": 1}').total == 1
+
+
+@pytest.mark.parametrize("value", ["01", '"\x1f, and eight more bytes"', "[" * 512 + "1" + "]" * 512])
+def test_json_that_is_nearly_sound(value, folder):
+    folder.refuses("a.jsonl", f'{{"a": {value}}}', "broken JSON", 1)
+
+
+def test_json_may_nest_up_to_the_limit(folder):
+    assert folder.scan("a.jsonl", '{"a":' * 512 + '"<s>"' + "}" * 512).total == 1
+
+
+def test_joined_files_lose_their_byte_order_marks(folder):
+    assert folder.scrub("a.jsonl", '\ufeff"a"\n\ufeff"<s>"\n') == '"a"\n""\n'
+
+
+def test_an_array_that_is_not_closed_is_cut_off(folder):
+    folder.refuses("a.json", '[\n{"a": 1}', "it ends too early", 2)
+
+
+def test_segments_stand_on_one_line_and_take_no_name(folder):
+    corpus.split(SPLITTER, folder.write("a.json", '{\r"text":\r""\r}'), folder.path / "b.jsonl")
+    assert (folder.path / "b.jsonl").read_bytes() == b'{"text":"","segments":[]}\n'
+    source = folder.write("a.json", '{"a": "", "b": "", "b_segments": 1}')
+    with pytest.raises(corpus.CorpusError, match='"b_segments" is taken'):
+        corpus.split(SPLITTER, source, folder.path / "b.jsonl", fields=["a", "b"])
+
+
+def test_a_long_document_that_breaks_late_is_not_read_as_text(folder):
+    folder.refuses("a.txt", "[" + '"\\u003cs>",' * 8000 + "and then no JSON at all", "starts with a JSON record", 1)
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    monkeypatch.setattr(_run, "Settings", partial(_run.Settings, block_bytes=1))
+
+
+@pytest.mark.usefixtures("tiny_blocks")
+@pytest.mark.parametrize("shift", range(1, 5))
+def test_a_block_ends_within_no_token_and_no_line_ending(shift, folder):
+    start = "x" * shift + "\n"
+    assert folder.scrub("a.csv", start + "<s>\r\na\r\n" * 9, drop=True) == start + "a\r\n" * 9
+    assert folder.scrub("a.json", f'[\n"{"x" * shift}",\n"\\"],<s>"]') == f'[\n"{"x" * shift}",\n"\\"],"]'
+    assert folder.scrub("a.json", f'[\n"{"x" * shift}<s>",\n"<s>",\n"a"]', drop=True) == '[\n"a"]'
+
+    scrub = partial(folder.scrub, "a.txt", format="text")
+    assert scrub(start + "<<s>s>" * 9) == start
+    assert scrub(start + "a\nb\n" * 9, Splitter(["a\nb"]), drop=True) == start
+    normalizer = {"type": "Replace", "pattern": {"String": "\n"}, "content": ""}
+    assert (
+        scrub(start + "<s\n>\n" * 9, Splitter([Token("<s>", normalized=True)], normalizer=normalizer), drop=True)
+        == start
+    )

@@ -171,3 +171,44 @@ def test_bad_replacements():
             CHAT.replace("<|im_end|>", replacements)
     with pytest.raises(ZeroDivisionError):
         CHAT.replace("<|im_end|>", lambda _: 1 / 0)
+
+
+def test_an_unselected_token_still_starts_a_piece():
+    splitter = Splitter(["<a>", later("<t>")], normalizer=AFTER_A_SPACE).select(["<t>"])
+    assert (splitter.scrub("x<a><T>"), splitter.scrub("x<b><T>")) == ("x<a>", "x<b><T>")
+
+
+def test_a_token_that_is_not_composed_is_found_in_text_that_is():
+    assert Splitter([later("e\u0301")], normalizer=NFC).scrub("café!") == "caf!"
+
+
+def test_a_removal_frees_the_whitespace_that_its_token_stripped():
+    splitter = Splitter([Token("<a>", lstrip=True), later("x ")], normalizer=LOWER)
+    assert splitter.scrub("X" + " " * 1000 + "<a>") == " " * 999
+
+
+def test_a_removal_keeps_the_whitespace_that_the_normalizer_takes_in():
+    normalizer = {"type": "Replace", "pattern": {"Regex": "[> ]"}, "content": "_"}
+    assert Splitter([later("<t>")], normalizer=normalizer).scrub("a<t b") == "a b"
+
+
+@pytest.mark.parametrize("padding", range(12))
+def test_the_edge_of_the_search_around_a_joint_is_no_edge_of_the_text(padding):
+    """The `T` would be a token at the start of a text, and the `Y` at its end."""
+    at_the_end = {"type": "Replace", "pattern": {"Regex": "Y$"}, "content": "z"}
+    dots = "." * padding
+    for normalizer, token, left, right in [(AFTER_A_SPACE, "t", "xxT" + dots, ""), (at_the_end, "z", "", dots + "Yxx")]:
+        splitter = Splitter(["<a>", later(token)], normalizer=normalizer)
+        assert splitter.scrub(left + "<<a>a" + right, force=True) == left + "<a" + right
+
+
+def test_literal_and_normalized_occurrences_side_by_side():
+    splitter = Splitter([later("<t>")], normalizer=LOWER)
+    assert splitter.replace("<T><t><T>a<t>", lambda _: "-") == "---a-"
+    assert splitter.escape("<T><t>", "_") == "<_T><_t>"
+
+
+def test_a_replacement_that_the_normalizer_makes_part_of_a_token():
+    splitter = Splitter(["<a>", later("xzy")], normalizer=LOWER)
+    with pytest.raises(ValueError, match="would leave the token"):
+        splitter.scrub("x<a>y", "Z")

@@ -7,6 +7,7 @@ import sys
 from base64 import b64encode
 from functools import partial
 
+import pyarrow as pa
 import pytest
 from support import described, streamed
 from test_rules import BERT, LLAMA, NFC, later
@@ -157,6 +158,27 @@ def test_files_in_tiny_blocks(tmp_path, monkeypatch):
         monkeypatch.setattr(_run, "Settings", partial(settings, block_bytes=rng.randint(1, 40)))
         corpus.scrub(splitter, source, target, force=True)
         assert not whole.contains(target.read_bytes()), (text, tokens, normalizer)
+
+
+def test_one_character_goes_to_the_first_of_two_tokens():
+    assert list(Splitter([later("f"), later("i")], normalizer={"type": "NFKC"}).spans("ﬁ")) == [(0, 1, "f")]
+
+
+def test_composing_can_end_a_word():
+    """The stroke is a word character, and the sign that it makes is none."""
+    splitter = Splitter([later("ab", single_word=True)], normalizer=NFC)
+    assert list(splitter.spans("=\u0338ab")) == [(2, 4, "ab")]
+
+
+def test_a_stream_waits_for_a_token_that_is_three_times_as_long_in_the_text():
+    splitter = Splitter([later("각" * 8 + ">")], normalizer=NFC)
+    text = ("." * 200 + "\u1100\u1161\u11a8" * 8 + ">" + "." * 200).encode()
+    assert streamed(splitter, [bytes([byte]) for byte in text]) == [b"." * 200, ("각" * 8 + ">",), b"." * 200]
+
+
+def test_each_row_of_a_column_is_a_piece():
+    splitter = Splitter([later("<t>")], normalizer=LLAMA)
+    assert [len(row) for row in splitter.arrow.split(pa.array(["a", "<t>b"])).to_pylist()] == [1, 2]
 
 
 COMMON = {

@@ -11,7 +11,7 @@ const ALPHABETS: [&str; 6] = ["ab", "ab <>\n", "a <é\u{a0}_", "a <ļ>\u{3000}�
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyz <>|_é界😀";
 
 /// They compose, decompose, delete, insert and shorten. The last has a regex of unknown reach.
-const NORMALIZERS: [&str; 6] = [
+pub const NORMALIZERS: [&str; 6] = [
     r#"{"type": "NFC"}"#,
     r#"{"type": "NFKC"}"#,
     r#"{"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "strip_accents": true, "lowercase": true}"#,

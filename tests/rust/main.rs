@@ -77,6 +77,7 @@ case_tests! {
     properties::splitting_follows_the_model: 1000 and 4,
     properties::streams_follow_the_model: 1000 and 4,
     properties::nfc_shortcuts_change_nothing: 150,
+    properties::threads_change_nothing_under_a_normalizer: 1000,
     properties::scrubbing_and_escaping_leave_no_token: 1000 and 4,
     properties::rows_that_lie_end_to_end_stay_apart: 300,
     files::text_files_ignore_block_edges: 400 and 2,

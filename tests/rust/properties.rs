@@ -10,7 +10,7 @@ use toksplit::split::{Held, RowSpans, Span, SpanList, Splitter, Stream};
 use toksplit::text::{End, Latin1, Text, Unit, encode};
 use toksplit::vector::Level;
 
-use super::case::{Case, Choices};
+use super::case::{Case, Choices, NORMALIZERS};
 use super::model::{self, shifted};
 
 const NFC: &str = r#"{"type": "NFC"}"#;
@@ -69,6 +69,12 @@ pub fn nfc_shortcuts_change_nothing(mut case: Case, choices: &mut Choices) {
         assert_at_every_width!(&case.text, expected, (shares, &case), |units| split_apart(splitter, &units, shares));
         assert_streams(&case, splitter, &expected, choices);
     }
+}
+
+pub fn threads_change_nothing_under_a_normalizer(case: Case, choices: &mut Choices) {
+    let splitter = case.splitter(Some(NORMALIZERS[choices.below(NORMALIZERS.len())]), Level::available()[0]);
+    let (text, shares) = (case.text.as_bytes(), 2 + choices.below(200));
+    assert_eq!(split_apart(&splitter, text, shares), split(&splitter, text), "{shares} {case:?}");
 }
 
 pub fn scrubbing_and_escaping_leave_no_token(case: Case, choices: &mut Choices) {
