@@ -37,6 +37,9 @@ pub type QuietTable = [AtomicU8; 1 << 16];
 /// The index of a [`QuietTable`] that stands for all higher ones, and is never set.
 pub const NEVER_QUIET: u16 = u16::MAX;
 
+/// The same for UTF-8, so that it need not be decoded. See [`utf8_slot`] for the word. A third byte picks its bit.
+pub type QuietUtf8Table = [AtomicU64; 1 << 12];
+
 /// What is known of a character. Never all zeros.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -89,6 +92,8 @@ pub struct Alphabet {
     pages: Vec<OnceBox<[AtomicU64; PAGE]>>,
     /// For the search, which needs it dense.
     pub quiet: Box<QuietTable>,
+    /// Likewise.
+    pub quiet_utf8: Box<QuietUtf8Table>,
 }
 
 impl Alphabet {
@@ -104,6 +109,7 @@ impl Alphabet {
             ascii: [Traits::WILD; 128],
             pages: (0..=char::MAX as usize / PAGE).map(|_| OnceBox::new()).collect(),
             quiet: (0..1 << 16).map(|_| AtomicU8::new(0)).collect::<Box<_>>().try_into().expect("as many"),
+            quiet_utf8: Box::new([const { AtomicU64::new(0) }; _]),
         };
         for Pattern { text, token } in patterns {
             let flags = tokens[*token as usize].flags;
@@ -171,9 +177,22 @@ impl Alphabet {
         traits.kind |= bit(traits.is(SOLID) && !is_held && is_stable(c) && !c.is_whitespace(), WALL);
         if traits.is(QUIET) && u32::from(c) < NEVER_QUIET.into() {
             self.quiet[c as usize].store(1, Relaxed);
+            match *c.encode_utf8(&mut [0; 4]).as_bytes() {
+                [first, second] => self.quiet_utf8[utf8_slot(first, second)].store(u64::MAX, Relaxed),
+                [first, second, third] => {
+                    _ = self.quiet_utf8[utf8_slot(first, second)].fetch_or(1 << (third % 64), Relaxed)
+                }
+                _ => {}
+            }
         }
         traits
     }
+}
+
+/// The top two bits of each byte of a longer character only say whether it is the first.
+#[inline(always)]
+pub fn utf8_slot(first: u8, second: u8) -> usize {
+    usize::from(first % 64) * 64 + usize::from(second % 64)
 }
 
 fn bit(is_set: bool, bit: u8) -> u8 {

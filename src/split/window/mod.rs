@@ -15,7 +15,7 @@ use super::reach::{Fate, Reach};
 use super::sink::Span;
 use super::step::{Edges, Step};
 use crate::search::Pattern;
-use crate::text::{End, Unit, char_start, first_char, last_char};
+use crate::text::{End, INVALID, Unit, char_start, first_char, last_char};
 use crate::token::Token;
 use crate::vector::Level;
 use alphabet::{Alphabet, INSIDE, QUIET, SOLID, TAME, Traits, WALL};
@@ -67,7 +67,7 @@ impl Tables {
         let keys: Vec<&str> = patterns.iter().map(|pattern| alphabet.anchored(&pattern.text)).collect();
         let short = patterns.iter().filter(|pattern| pattern.text.len() <= IMAGE_BYTES);
         Some(Self {
-            suspects: Suspects::new(&alphabet, &keys, count(Reach::binds), level),
+            suspects: Suspects::new(&alphabet, &keys, count(Reach::binds), alphabet.traits(steps, INVALID), level),
             prefixes: Prefixes::new(&keys),
             tokens: short.map(|pattern| (pattern.text.as_bytes().into(), pattern.token)).collect(),
             needs_thick_walls: alphabet.composes || strips || tokens.iter().any(|token| token.flags.single_word),

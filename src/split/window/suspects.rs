@@ -9,10 +9,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64};
 
-use super::alphabet::{Alphabet, INSIDE, NEVER_QUIET, QUIET, QuietTable, TAME, Traits};
+use super::alphabet::{Alphabet, INSIDE, NEVER_QUIET, QUIET, QuietTable, TAME, Traits, utf8_slot};
 use crate::text::Unit;
 use crate::vector::{Level, vectorize};
 
@@ -22,6 +23,8 @@ pub const BLOCK: usize = 64;
 const FOLLOWERS: usize = 3;
 /// With more characters beyond ASCII in a block, looking up all of it is quicker than picking them out.
 const MAX_PICKED: u32 = 16;
+/// From this on, a byte starts a longer character of UTF-8.
+const FIRST_BYTES: u8 = 0xC0;
 
 /// Finds the units that may start the anchor of a match.
 pub struct Suspects {
@@ -32,12 +35,14 @@ pub struct Suspects {
     misfits: [AsciiSet; FOLLOWERS],
     /// How many characters after a misfit must be tame, lest it be spoilt.
     spoilt: usize,
+    /// Whether a byte that is no UTF-8 is quiet. Then only the first byte of a character can be a suspect.
+    is_invalid_quiet: bool,
     level: Level,
 }
 
 impl Suspects {
-    /// `keys` are the patterns from their anchors on.
-    pub fn new(alphabet: &Alphabet, keys: &[&str], spoilt: usize, level: Level) -> Self {
+    /// `keys` are the patterns from their anchors on. `invalid` is what a byte that is no UTF-8 counts as.
+    pub fn new(alphabet: &Alphabet, keys: &[&str], spoilt: usize, invalid: Traits, level: Level) -> Self {
         let misfits = std::array::from_fn(|place| {
             let fits: ahash::AHashSet<_> = keys.iter().map(|key| key.chars().nth(place + 1)).collect();
             let is_misfit = |c: Traits| c.simple().map_or(c.takes & INSIDE == 0, |image| !fits.contains(&Some(image)));
@@ -49,6 +54,7 @@ impl Suspects {
             simple: AsciiSet::new(alphabet, |c| c.simple().is_some()),
             misfits,
             spoilt,
+            is_invalid_quiet: invalid.is(QUIET),
             level,
         }
     }
@@ -79,7 +85,7 @@ impl Suspects {
             // Such blocks come in stretches, and vectors can tell nothing of them.
             if !(is_dense && are_quiet(&alphabet.quiet, block)) {
                 is_dense = false;
-                let mask = self.mask(simd, alphabet, block, !0, &mut is_dense);
+                let mask = self.mask(simd, alphabet, &text[from..], !0, &mut is_dense);
                 if mask != 0 {
                     return Some((from, mask));
                 }
@@ -87,7 +93,7 @@ impl Suspects {
             from += BLOCK;
         }
         let rest = text.len().checked_sub(from).filter(|&rest| rest > 0)?;
-        let mask = if let Some(block) = text.last_chunk() {
+        let mask = if let Some(block) = text.last_chunk::<BLOCK>() {
             self.mask(simd, alphabet, block, !0 << (BLOCK - rest), &mut is_dense) >> (BLOCK - rest)
         } else {
             let mut block = [U::truncate(b' '.into()); BLOCK];
@@ -97,16 +103,19 @@ impl Suspects {
         (mask != 0).then_some((from, mask))
     }
 
-    /// The suspects among the `wanted` units. Sets `is_dense` for a quiet block with much beyond ASCII.
+    /// The suspects among the `wanted` units of the block that starts `text`.
+    ///
+    /// Sets `is_dense` for a quiet block with much beyond ASCII.
     #[inline(always)]
     fn mask<S: Simd, U: Unit>(
         &self,
         simd: S,
         alphabet: &Alphabet,
-        block: &[U; BLOCK],
+        text: &[U],
         wanted: u64,
         is_dense: &mut bool,
     ) -> u64 {
+        let block: &[U; BLOCK] = text.first_chunk().expect("a block");
         let mut bytes = [0; BLOCK];
         for at in 0..BLOCK {
             bytes[at] = U::truncate(block[at].code().min(0x80)).code() as u8;
@@ -127,9 +136,18 @@ impl Suspects {
                 suspects ^= u64::from(is_quiet(alphabet, block[at])) << at;
                 wide &= wide - 1;
             }
-            if suspects == 0 {
-                return 0;
+        } else if self.is_invalid_quiet {
+            let raw = u8x64::from_slice(simd, cast_slice(block));
+            let mut firsts = suspects & raw.simd_ge(FIRST_BYTES).to_bitmask();
+            suspects &= firsts | !bytes.simd_eq(0x80).to_bitmask();
+            while firsts != 0 {
+                let at = firsts.trailing_zeros() as usize;
+                suspects ^= u64::from(starts_quietly(alphabet, &cast_slice(text)[at..])) << at;
+                firsts &= firsts - 1;
             }
+        }
+        if suspects == 0 {
+            return 0;
         }
 
         // As `Windows::may_match`. What lies beyond the block is in no set, and so clears no suspect.
@@ -149,6 +167,13 @@ impl Suspects {
 #[inline(always)]
 fn is_quiet<U: Unit>(alphabet: &Alphabet, unit: U) -> bool {
     (!U::IS_UTF8 || unit.code() < 0x80) && quietness(&alphabet.quiet, unit) != 0
+}
+
+/// Whether a longer character that is known to be quiet starts `text`. Bytes that are no UTF-8 may pass for one.
+#[inline(always)]
+fn starts_quietly(alphabet: &Alphabet, text: &[u8]) -> bool {
+    let Some(&[first, second, third]) = text.first_chunk() else { return false };
+    alphabet.quiet_utf8[utf8_slot(first, second)].load(Relaxed) >> (third % 64) & 1 == 1
 }
 
 #[inline(always)]
