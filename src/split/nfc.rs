@@ -103,7 +103,12 @@ impl Nfc {
 
 /// Whether `c` is never reordered, and never composed with what stands before it.
 pub fn is_stable(c: char) -> bool {
-    !UNSTABLE.contains(&c) || (canonical_combining_class(c) == 0 && is_nfc_quick(once(c)) == IsNormalized::Yes)
+    !UNSTABLE.contains(&c) || (canonical_combining_class(c) == 0 && !may_be_absorbed(c))
+}
+
+/// Whether NFC can compose `c` with what stands before it, or replaces it.
+pub fn may_be_absorbed(c: char) -> bool {
+    is_nfc_quick(once(c)) != IsNormalized::Yes
 }
 
 fn starts_cluster<U: Unit>(text: &[U], at: usize) -> bool {

@@ -5,7 +5,7 @@ use tokenizers::{NormalizedString, NormalizerWrapper, Result};
 use unicode_normalization_alignments::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::nfc::is_stable;
+use super::nfc::{is_stable, may_be_absorbed};
 use super::step::{Edges, Step, contain};
 
 /// What a step looks at to normalize one character.
@@ -102,12 +102,14 @@ fn is_class(regex: &str) -> bool {
 pub struct Fate {
     /// What it becomes between tame characters that are not elastic.
     pub image: String,
-    /// Every character that it can become, unless a step composes it with one that is not tame.
+    /// Every character that it can become, unless a step composes it with one that is not tame, and may compose.
     pub possible: String,
     /// See above.
     pub is_tame: bool,
     /// See above.
     pub is_elastic: bool,
+    /// Whether a step may compose it with a neighbour. Most marks of Hindi, Thai or Arabic are only ever sorted.
+    pub may_compose: bool,
 }
 
 impl Fate {
@@ -117,7 +119,8 @@ impl Fate {
     }
 
     fn follow(text: &str, steps: &[Step]) -> Result<Self> {
-        let mut fate = Self { image: text.into(), possible: text.into(), is_tame: true, is_elastic: false };
+        let mut fate =
+            Self { image: text.into(), possible: text.into(), is_tame: true, is_elastic: false, may_compose: false };
         let mut may_be_stripped = false;
         for step in steps {
             let mut added = String::new();
@@ -125,11 +128,14 @@ impl Fate {
             fate.is_tame &= !(fate.is_elastic && step.reach.binds());
             match &step.reach {
                 Reach::Char | Reach::Unknown => {}
-                Reach::Marks { .. } => {
+                Reach::Marks { composes } => {
+                    let mut parts = fate.possible.nfd().chain(fate.possible.nfkd());
+                    fate.may_compose |= *composes && parts.any(|(c, _)| may_be_absorbed(c));
                     let starts = [fate.image.nfd().next(), fate.image.nfkd().next()];
                     fate.is_tame &= starts.into_iter().flatten().all(|(c, _)| is_stable(c));
                 }
                 Reach::Grapheme => {
+                    fate.may_compose = true;
                     for c in fate.image.chars() {
                         fate.is_tame &= is_own_grapheme(c) && !within(step, c)?.is_empty();
                     }

@@ -10,7 +10,7 @@ use unicode_normalization_alignments::UnicodeNormalization;
 
 use crate::search::Pattern;
 use crate::split::nfc::is_stable;
-use crate::split::reach::{Fate, Reach};
+use crate::split::reach::Fate;
 use crate::split::step::Step;
 use crate::token::Token;
 
@@ -85,8 +85,6 @@ pub struct Alphabet {
     /// The characters of all tokens and patterns, and their parts.
     held: AHashSet<char>,
     blanks: String,
-    /// Whether some step [`Reach::composes`].
-    pub composes: bool,
     /// By code.
     pub ascii: [Traits; 128],
     pages: Vec<OnceBox<[AtomicU64; PAGE]>>,
@@ -105,7 +103,6 @@ impl Alphabet {
             anchors: AHashSet::new(),
             held: tokens.iter().flat_map(|token| token.content.chars()).collect(),
             blanks: Fate::of(" ", steps).map(|fate| fate.possible).unwrap_or_default(),
-            composes: steps.iter().map(|step| &step.reach).any(Reach::composes),
             ascii: [Traits::WILD; 128],
             pages: (0..=char::MAX as usize / PAGE).map(|_| OnceBox::new()).collect(),
             quiet: (0..1 << 16).map(|_| AtomicU8::new(0)).collect::<Box<_>>().try_into().expect("as many"),
@@ -141,7 +138,7 @@ impl Alphabet {
 
     /// The traits of a text with this fate.
     pub fn judge(&self, fate: &Fate) -> Traits {
-        let is_quiet = (fate.is_tame || !self.composes) && !fate.possible.contains(|c| self.anchors.contains(&c));
+        let is_quiet = (fate.is_tame || !fate.may_compose) && !fate.possible.contains(|c| self.anchors.contains(&c));
         let mut traits = Traits { kind: bit(is_quiet, QUIET), ..Traits::WILD };
         if fate.is_tame {
             let count = if fate.is_elastic { usize::MAX } else { 1 };

@@ -70,7 +70,9 @@ impl Tables {
             suspects: Suspects::new(&alphabet, &keys, count(Reach::binds), alphabet.traits(steps, INVALID), level),
             prefixes: Prefixes::new(&keys),
             tokens: short.map(|pattern| (pattern.text.as_bytes().into(), pattern.token)).collect(),
-            needs_thick_walls: alphabet.composes || strips || tokens.iter().any(|token| token.flags.single_word),
+            needs_thick_walls: count(Reach::composes) > 0
+                || strips
+                || tokens.iter().any(|token| token.flags.single_word),
             spoilt: count(Reach::binds),
             alphabet,
             lead,
