@@ -183,6 +183,27 @@ def test_each_row_of_a_column_is_a_piece():
     assert [len(row) for row in splitter.arrow.split(pa.array(["a", "<t>b"])).to_pylist()] == [1, 2]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_are_searched_together(seed):
+    rng, found = random.Random(seed), 0
+    for _ in range(400):
+        tokens, normalizer, pieces = random_case(rng)
+        fast, whole = with_and_without_windows(tokens, rng.choice([normalizer, normalizer, NFC]))
+        for _ in range(8):
+            text = "".join(rng.choices(pieces, k=rng.randrange(8)))
+            cuts = sorted(rng.choices(range(len(text) + 1), k=3))
+            rows = [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+            column, context = pa.array(rows), (rows, [(token, token.flags) for token in tokens], fast.normalizer)
+            spans = [[(span["start"], span["end"]) for span in row] for row in fast.arrow.spans(column).to_pylist()]
+            assert spans == [[span[:2] for span in whole.spans(row)] for row in rows], context
+            assert fast.arrow.contains(column).to_pylist() == list(map(whole.contains, rows)), context
+            assert fast.arrow.scrub(column, force=True).to_pylist() == [whole.scrub(r, force=True) for r in rows], (
+                context
+            )
+            found += sum(map(len, spans))
+    assert found > 1000
+
+
 COMMON = {
     "llama": LLAMA,
     "clip": sequence(NFC, replace("Regex", r"\s+", " "), {"type": "Lowercase"}),

@@ -26,7 +26,7 @@ impl RowSpans {
     /// Appends the rows of a run. With an `index` to work in, positions are in code points.
     pub fn add(&mut self, splitter: &Splitter, run: &Run, mut index: Option<&mut CharIndex>) -> Result<()> {
         let (spans, rows, level) = (self.columns.starts.len(), self.totals.len(), splitter.level());
-        let mut is_joined = splitter.can_join_texts();
+        let mut is_joined = splitter.can_join_texts(run.text);
         loop {
             if is_joined {
                 splitter.split(run.text, &mut self.columns)?;

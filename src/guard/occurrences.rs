@@ -161,7 +161,8 @@ impl Occurrences {
 
     /// Calls `visit` with each row's range in `text`, and its occurrences. The rows lie end to end, and end at `ends`.
     ///
-    /// One search covers them all. A row is searched again only if a match reaches over its edge.
+    /// One search covers them all. A row is searched again only if a match reaches over its edge, or if the normalizer
+    /// may find more in some row.
     pub fn for_each_row(
         &self,
         text: &[u8],
@@ -170,12 +171,13 @@ impl Occurrences {
     ) -> Result<()> {
         let (mut joined, mut own) = (SpanList::new(), SpanList::new());
         self.find_literal(text, &mut joined);
+        let may_add = self.normalized_search(text, &joined).is_some();
         let (mut rest, mut start) = (&mut joined[..], 0);
         for &end in ends {
             let touching = rest.iter().take_while(|span| span.start < end).count();
             let ended = touching - usize::from(touching > 0 && rest[touching - 1].end > end);
             let spans = rest.split_off_mut(..ended).expect("no more than there are");
-            if self.normalizes() || ended < touching || spans.first().is_some_and(|first| first.start < start) {
+            if may_add || ended < touching || spans.first().is_some_and(|first| first.start < start) {
                 self.find(&text[start..end], &mut own)?;
                 visit(start..end, &own)?;
             } else {
@@ -189,13 +191,13 @@ impl Occurrences {
 
     /// Calls `visit` with [`Self::any`] of each row. The rows lie end to end in `text`, and end at `ends`.
     pub fn any_by_row(&self, text: &[u8], ends: &[usize], mut visit: impl FnMut(bool)) -> Result<()> {
-        let (mut start, mut clean_until) = (0, 0);
+        let (mut start, mut clean_until, may_add) = (0, 0, self.normalized_search(text, &[]).is_some());
         for &end in ends {
             // Within the run, even a short row has enough text around it for the quick test.
             let has_any =
                 end > clean_until && (self.literal.plainly_starts(text, start..end) || self.any(&text[start..end])?);
             // Clean rows come in stretches, which one search can cross.
-            if !has_any && end > clean_until && !self.normalizes() {
+            if !has_any && end > clean_until && !may_add {
                 clean_until = self.literal.first(text, end).map_or(text.len(), |next| next.start);
             }
             visit(has_any);

@@ -126,11 +126,17 @@ impl Splitter {
         self.second.is_some() && self.map.normalizer.is_some()
     }
 
-    /// Whether texts that are split end to end, as one, have their own spans, unless a span covers two of them.
+    /// Whether the texts that lie end to end in `joined` have their own spans if it is split as one, unless a span covers
+    /// two of them.
     ///
-    /// A match that is skipped could hide a token of the next text and leave no span to show it.
-    pub fn can_join_texts(&self) -> bool {
-        !self.uses(SKIP | SINGLE_WORD) && !self.normalizes()
+    /// A match that is skipped could hide a token of the next text, and leave no span to show it. A normalizer treats
+    /// the edges of each text apart, which matters only if it may find something.
+    pub fn can_join_texts(&self, joined: &[u8]) -> bool {
+        let is_idle = |normalizer: &Normalizer| {
+            normalizer.nfc().is_some_and(|nfc| nfc.is_irrelevant(joined))
+                || normalizer.windows(&self.map).is_some_and(|windows| windows.is_covered(joined, &[]))
+        };
+        !self.uses(SKIP | SINGLE_WORD) && (self.second.is_none() || self.map.normalizer.as_ref().is_none_or(is_idle))
     }
 
     /// Whether some token of either pass calls for one of `actions`.
