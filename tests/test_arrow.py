@@ -213,6 +213,13 @@ def test_broken_views_are_refused(buffer, offset, length):
             call(column)
 
 
+@pytest.mark.parametrize("key", [-1, 2])
+def test_a_key_outside_its_dictionary_is_refused(key):
+    column = pa.DictionaryArray.from_arrays(pa.array([0, key], pa.int8()), ["a", "b"], safe=False)
+    with pytest.raises(ValueError, match="outside its dictionary"):
+        SPLITTER.arrow.count(column)
+
+
 def test_the_view_of_a_null_may_hold_anything():
     views = struct.pack("=i12s", 4, b"x<a>") + struct.pack("=i12s", 2**31 - 1, b"") * 4095
     buffers = [pa.py_buffer(b"\x01".ljust(512, b"\0")), pa.py_buffer(views)]

@@ -1,16 +1,15 @@
 //! One array of texts, in any of Arrow's six layouts for them, or as a dictionary of one.
 //!
 //! An import checks nothing, and a check of its own would be another pass over the rows. So [`TextArray::text`]
-//! checks each place as it is read. Only the buffers' sizes must be trusted: the interface has no other source for them.
+//! checks each place as it is read. Only the buffers' sizes must be trusted: the interface gives no way to check them.
 
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BinaryArray, BinaryViewArray, LargeBinaryArray};
-use arrow_buffer::{Buffer, NullBuffer, ScalarBuffer};
-use arrow_data::{ArrayData, ByteView, MAX_INLINE_VIEW_LEN};
+use arrow_array::{Array, ArrayRef, downcast_integer_array};
+use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, ScalarBuffer};
+use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::{ArrowError, DataType};
-use arrow_select::take::{TakeOptions, take};
 
 /// Strings are read as binary. The search takes any bytes, so their UTF-8 needs no check.
 pub struct TextArray {
@@ -25,6 +24,8 @@ enum Layout {
     Offsets(ScalarBuffer<i32>),
     LargeOffsets(ScalarBuffer<i64>),
     Views(ScalarBuffer<u128>),
+    /// For a dictionary, each row's place among the entries.
+    Places(Vec<Place>),
 }
 
 /// Some bytes in one of an array's buffers.
@@ -67,16 +68,16 @@ pub fn text_type(data_type: &DataType) -> Option<DataType> {
 impl TextArray {
     /// Takes an array that has a [`text_type`].
     pub fn read(array: &ArrayRef) -> Result<Self, ArrowError> {
-        let data = match array.data_type() {
-            DataType::Null | DataType::Dictionary(..) => as_views(array)?.into_data(),
-            _ => array.to_data(),
-        };
-        let (data_type, len, nulls, offset, mut buffers, _) = data.into_parts();
+        if let Some(dictionary) = array.as_any_dictionary_opt() {
+            return Self::read(dictionary.values())?.picked(dictionary.keys());
+        }
+        let (data_type, len, nulls, offset, mut buffers, _) = array.to_data().into_parts();
         // An import takes a size from the last offset, even a negative one.
         if buffers.iter().any(|buffer| isize::try_from(buffer.len()).is_err()) {
-            return Err(ArrowError::InvalidArgumentError("a buffer has a negative size".into()));
+            return Err(broken("a buffer has a negative size"));
         }
         let layout = match data_type {
+            DataType::Null => return Ok(Self::of_places(vec![None; len], Vec::new())),
             DataType::Utf8 | DataType::Binary => Layout::Offsets(ScalarBuffer::new(buffers.remove(0), offset, len + 1)),
             DataType::LargeUtf8 | DataType::LargeBinary => {
                 Layout::LargeOffsets(ScalarBuffer::new(buffers.remove(0), offset, len + 1))
@@ -88,6 +89,27 @@ impl TextArray {
             }
         };
         Ok(Self { layout, buffers, nulls, len })
+    }
+
+    /// The rows that `keys` name. This costs nothing for the other entries, which many chunks may share.
+    fn picked(self, keys: &dyn Array) -> Result<Self, ArrowError> {
+        let place = |key: Option<usize>| match key {
+            Some(key) if key >= self.len => Err(broken("a key lies outside its dictionary")),
+            _ => Ok(key.filter(|&key| !self.is_null(key)).map(|key| self.place(key))),
+        };
+        let places: Result<_, _> = downcast_integer_array!(
+            keys => keys.iter().map(|key| place(key.map(ArrowNativeType::as_usize))).collect(),
+            other => unreachable!("keys are integers, not {other}")
+        );
+        Ok(Self::of_places(places?, self.buffers))
+    }
+
+    fn of_places(places: Vec<Option<Place>>, mut buffers: Vec<Buffer>) -> Self {
+        // An empty text is in the first buffer.
+        buffers.resize(buffers.len().max(1), Buffer::default());
+        let nulls = Some(places.iter().map(Option::is_some).collect());
+        let layout = Layout::Places(places.iter().map(|place| place.unwrap_or_default()).collect());
+        Self { layout, buffers, nulls, len: places.len() }
     }
 
     /// `None` for a null. Panics if the array is broken, which none from a reader of files is.
@@ -120,9 +142,11 @@ impl TextArray {
             Layout::Offsets(offsets) => place_from_offsets(offsets[rows.start].into(), offsets[rows.end].into()),
             Layout::LargeOffsets(offsets) => place_from_offsets(offsets[rows.start], offsets[rows.end]),
             // The view of a null may hold anything.
-            Layout::Views(views) => {
-                let length = |row: usize| ByteView::from(views[row]).length as usize;
-                return rows.filter(|&row| !self.is_null(row)).map(length).sum();
+            Layout::Views(_) | Layout::Places(_) => {
+                return rows
+                    .filter(|&row| !self.is_null(row))
+                    .map(|row| self.place(row).len)
+                    .fold(0, usize::saturating_add);
             }
         };
         claimed.len.min(self.buffers[0].len())
@@ -143,6 +167,7 @@ impl TextArray {
                 };
                 Place { buffer, start, len: length as usize }
             }
+            Layout::Places(places) => places[row],
         }
     }
 
@@ -150,7 +175,7 @@ impl TextArray {
     #[inline(always)]
     pub(super) fn text(&self, Place { buffer, start, len }: Place) -> Result<&[u8], ArrowError> {
         let text = self.buffers.get(buffer).and_then(|buffer| buffer.get(start..)?.get(..len));
-        text.ok_or_else(|| ArrowError::InvalidArgumentError("a row lies outside its buffer".into()))
+        text.ok_or_else(|| broken("a row lies outside its buffer"))
     }
 }
 
@@ -160,22 +185,6 @@ fn place_from_offsets(start: i64, end: i64) -> Place {
     Place { buffer: 0, start: start as usize, len: end.wrapping_sub(start) as usize }
 }
 
-/// For a dictionary, each row's view points into the entries, so no text is copied.
-fn as_views(array: &ArrayRef) -> Result<BinaryViewArray, ArrowError> {
-    /// Arrow's own kernels trust offsets and views.
-    fn checked<A: From<ArrayData>>(array: &ArrayRef, binary: DataType) -> Result<A, ArrowError> {
-        Ok(array.to_data().into_builder().data_type(binary).build()?.into())
-    }
-    Ok(match array.data_type() {
-        DataType::Null => BinaryViewArray::new_null(array.len()),
-        DataType::Utf8 | DataType::Binary => (&checked::<BinaryArray>(array, DataType::Binary)?).into(),
-        DataType::LargeUtf8 | DataType::LargeBinary => {
-            (&checked::<LargeBinaryArray>(array, DataType::LargeBinary)?).into()
-        }
-        DataType::Utf8View | DataType::BinaryView => checked(array, DataType::BinaryView)?,
-        _ => {
-            let (dictionary, options) = (array.as_any_dictionary(), TakeOptions { check_bounds: true });
-            take(&as_views(dictionary.values())?, dictionary.keys(), Some(options))?.as_binary_view().clone()
-        }
-    })
+fn broken(cause: &str) -> ArrowError {
+    ArrowError::InvalidArgumentError(cause.into())
 }

@@ -50,7 +50,7 @@ impl TextColumn {
         if chunks.is_empty() {
             chunks.push(TextArray::read(&new_empty_array(&data_type))?);
         }
-        let bytes = chunks.iter().map(|chunk| chunk.bytes(0..chunk.rows())).sum();
+        let bytes = chunks.iter().map(|chunk| chunk.bytes(0..chunk.rows())).fold(0, usize::saturating_add);
         Ok(Some(Self { data_type: text_type, chunks, bytes }))
     }
 
