@@ -6,6 +6,7 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 from random_tables import as_arrow, as_parquet, random_table, read_table
 from support import segments
 from toksplit import Splitter, corpus
@@ -162,3 +163,33 @@ def test_what_lies_under_a_null_is_no_text(tmp_path):
 def test_layouts_that_cannot_be_edited(column, cause, tmp_path):
     with pytest.raises(corpus.CorpusError, match=cause):
         scrub(store(tmp_path / "a.arrow", column))
+
+
+def hiding_places():
+    """Columns whose first row stores a text that it does not show."""
+    texts, first = ["a secret row <|end|>", "some plain text"], pa.array([True, False])
+    for kind in (pa.string(), pa.large_binary(), pa.string_view()):
+        yield pa.Array.from_buffers(kind, 2, [pa.py_buffer(b"\x02"), *pa.array(texts, kind).buffers()[1:]])
+    yield pa.StructArray.from_arrays([texts], ["inner"], mask=first)
+    yield pa.ListArray.from_arrays([0, 1, 2], texts, mask=first)
+    yield pa.FixedSizeListArray.from_arrays(pa.array(texts), 1, mask=first)
+    yield pa.ListViewArray.from_arrays([0, 1], [0, 1], texts)
+
+
+@pytest.mark.parametrize("column", list(hiding_places()), ids=lambda column: str(column.type))
+@pytest.mark.parametrize("call", [corpus.scrub, corpus.split])
+def test_text_that_no_row_shows_reaches_no_output(tmp_path, column, call):
+    table = pa.table({"text": ["a", "b"], "other": column})
+    feather.write_feather(table, tmp_path / "in.arrow", compression="uncompressed")
+    assert b"secret" in (tmp_path / "in.arrow").read_bytes()
+    call(SPLITTER, tmp_path / "in.arrow", tmp_path / "out.arrow")
+    assert b"secret" not in (tmp_path / "out.arrow").read_bytes()
+    assert feather.read_table(tmp_path / "out.arrow")["other"].to_pylist() == column.to_pylist()
+
+
+def test_a_dropped_row_leaves_no_text_in_a_list_view(tmp_path):
+    table = pa.table({"texts": pa.array([["secret<m>"], ["b"]], pa.list_view(pa.string()))})
+    feather.write_feather(table, tmp_path / "in.arrow", compression="uncompressed")
+    corpus.scrub(SPLITTER, tmp_path / "in.arrow", tmp_path / "out.arrow", drop=True)
+    assert b"secret" not in (tmp_path / "out.arrow").read_bytes()
+    assert feather.read_table(tmp_path / "out.arrow").to_pylist() == [{"texts": ["b"]}]

@@ -118,6 +118,11 @@ impl TextArray {
         (!self.is_null(row)).then(|| self.text(self.place(row)).expect("the array was validated"))
     }
 
+    /// Whether a row takes any room, even if it is null.
+    pub fn stores_bytes(&self, row: usize) -> bool {
+        self.place(row).len > 0
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.len
     }

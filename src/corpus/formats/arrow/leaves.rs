@@ -1,13 +1,11 @@
 //! The texts in nested Arrow arrays, and those arrays with other texts.
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, BinaryViewArray, BooleanArray, Int64Array, LargeBinaryArray, ListArray, RecordBatch, StructArray,
-    make_array,
+    Array, ArrayRef, BooleanArray, Int64Array, LargeBinaryArray, ListArray, RecordBatch, StructArray, make_array,
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_data::ArrayData;
@@ -16,6 +14,8 @@ use arrow_select::filter::filter_record_batch;
 use indexmap::IndexSet;
 
 use super::convert::{renumbered, retyped};
+use super::hidden::without_hidden_text;
+use super::nesting::{for_each_value, hides_text, way_down};
 use super::schema::{self, element};
 use crate::arrow::TextArray;
 use crate::corpus::examiner::Examiner;
@@ -114,15 +114,16 @@ impl<'a> Table<'a> {
         let columns = StructArray::from(rebuilt(records.into_data(), &kind, &edits)?).into_parts().1;
         let options = arrow_array::RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         let batch = RecordBatch::try_new_with_options(self.new_schema.clone(), columns, &options)?;
-        if !product.is_copy() {
+        if self.is_for_json {
             return Ok(batch);
         }
-        if changes.is_dropped.contains(&true) {
+        let survivors = if changes.is_dropped.contains(&true) {
             schema::check_droppable(self.new_schema.metadata().get("pandas"))?;
-        }
-        let survivors =
-            filter_record_batch(&batch, &changes.is_dropped.iter().map(|is_dropped| Some(!is_dropped)).collect())?;
-        let columns = survivors.columns().iter().map(|column| compacted(column.to_data()).map(make_array));
+            filter_record_batch(&batch, &changes.is_dropped.iter().map(|is_dropped| Some(!is_dropped)).collect())?
+        } else {
+            batch
+        };
+        let columns = survivors.columns().iter().map(|column| without_hidden_text(column, &vec![true; column.len()]));
         let options = options.with_row_count(Some(survivors.num_rows()));
         Ok(RecordBatch::try_new_with_options(self.new_schema.clone(), columns.collect::<Result<_>>()?, &options)?)
     }
@@ -250,70 +251,6 @@ fn for_each_leaf(
     }
 }
 
-/// Whether a type that is not walked, such as a union, has texts somewhere in it.
-fn hides_text(kind: &DataType) -> bool {
-    let holds = |kind: &DataType| crate::arrow::text_type(kind).is_some() && !kind.is_null() || hides_text(kind);
-    match kind {
-        DataType::Union(members, _) => members.iter().any(|(_, member)| holds(member.data_type())),
-        DataType::Struct(members) => members.iter().any(|member| holds(member.data_type())),
-        DataType::RunEndEncoded(_, values) => holds(values.data_type()),
-        DataType::Dictionary(_, values) => holds(values),
-        other => element(other).is_some_and(|item| holds(item.data_type())),
-    }
-}
-
-/// The arrays from the records down to a leaf.
-fn way_down(records: &StructArray, steps: &[Step]) -> Vec<ArrayRef> {
-    let mut way: Vec<ArrayRef> = vec![Arc::new(records.clone())];
-    for step in steps {
-        let last = way.last().expect("the records at least");
-        way.push(match step {
-            Step::Key(_, place) => last.as_struct().column(*place as usize).clone(),
-            Step::Element => make_array(last.to_data().child_data()[0].clone()),
-        });
-    }
-    way
-}
-
-/// Calls `visit` with the slot and the indices of each value of the leaf under `slot` of the first array.
-fn for_each_value(way: &[ArrayRef], slot: usize, indices: &mut Indices, visit: &mut impl FnMut(usize, &Indices)) {
-    let [array, below @ ..] = way else { unreachable!("a way has an end") };
-    if below.is_empty() {
-        return visit(slot, indices);
-    }
-    if array.is_null(slot) {
-        return;
-    }
-    let Some(elements) = elements_of(array, slot) else { return for_each_value(below, slot, indices, visit) };
-    for (index, slot) in (0..).zip(elements) {
-        indices.push(index);
-        for_each_value(below, slot, indices, visit);
-        indices.pop();
-    }
-}
-
-/// The slots of a list's elements in its child. `None` for a struct.
-fn elements_of(array: &ArrayRef, slot: usize) -> Option<Range<usize>> {
-    let (start, len) = match array.data_type() {
-        DataType::List(_) => {
-            (array.as_list::<i32>().value_offsets()[slot].into(), array.as_list::<i32>().value_length(slot).into())
-        }
-        DataType::LargeList(_) => {
-            (array.as_list::<i64>().value_offsets()[slot], array.as_list::<i64>().value_length(slot))
-        }
-        DataType::ListView(_) => {
-            (array.as_list_view::<i32>().value_offset(slot).into(), array.as_list_view::<i32>().value_size(slot).into())
-        }
-        DataType::LargeListView(_) => {
-            (array.as_list_view::<i64>().value_offset(slot), array.as_list_view::<i64>().value_size(slot))
-        }
-        DataType::FixedSizeList(_, size) => (slot as i64 * i64::from(*size), i64::from(*size)),
-        DataType::Map(..) => (array.as_map().value_offsets()[slot].into(), array.as_map().value_length(slot).into()),
-        _ => return None,
-    };
-    Some(start as usize..(start + len) as usize)
-}
-
 /// `data` as an array of `kind`, with new leaves at the ends of some ways down from it.
 fn rebuilt(data: ArrayData, kind: &DataType, edits: &[(&[Step], &NewLeaf)]) -> Result<ArrayData> {
     match edits {
@@ -364,18 +301,4 @@ fn segment_lists(columns: SegmentColumns, slots: usize, text_type: DataType) -> 
         Arc::new(items),
         Some(NullBuffer::from(is_valid)),
     )?))
-}
-
-/// `data` without the bytes that its views do not point to, which may be those of a token or of a dropped record.
-fn compacted(data: ArrayData) -> Result<ArrayData> {
-    Ok(match data.data_type() {
-        DataType::Utf8View => arrow_array::StringViewArray::from(data).gc().into_data(),
-        DataType::BinaryView => BinaryViewArray::from(data).gc().into_data(),
-        DataType::Dictionary(..) => data,
-        _ if data.child_data().is_empty() => data,
-        _ => {
-            let children = data.child_data().iter().cloned().map(compacted).collect::<Result<_>>()?;
-            data.into_builder().child_data(children).build()?
-        }
-    })
 }

@@ -1,8 +1,10 @@
 //! Arrow's file and stream formats, and any batches of Arrow on their way to JSON Lines.
 
 mod convert;
+mod hidden;
 mod json;
 mod leaves;
+mod nesting;
 pub mod schema;
 
 use std::io::{BufReader, BufWriter, Cursor, Read, Seek, SeekFrom, Write};
