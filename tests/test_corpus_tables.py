@@ -193,3 +193,18 @@ def test_a_dropped_row_leaves_no_text_in_a_list_view(tmp_path):
     corpus.scrub(SPLITTER, tmp_path / "in.arrow", tmp_path / "out.arrow", drop=True)
     assert b"secret" not in (tmp_path / "out.arrow").read_bytes()
     assert feather.read_table(tmp_path / "out.arrow").to_pylist() == [{"texts": ["b"]}]
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [
+        (pa.array([0, 2**63 - 1], pa.timestamp("us")), "a time out of range"),
+        (pa.array([None, 2**31 - 1], pa.date32()), "a time out of range"),
+        (pa.array([[(1, "a")], []], pa.map_(pa.int8(), pa.string())), "a map whose keys are not strings"),
+    ],
+    ids=["timestamp", "date", "map"],
+)
+def test_a_value_that_json_cannot_hold_is_refused_by_name(tmp_path, column, cause):
+    pq.write_table(pa.table({"text": ["a", "b"], "odd": column}), tmp_path / "in.parquet")
+    with pytest.raises(corpus.CorpusError, match=f'"odd" holds {cause}'):
+        corpus.split(SPLITTER, tmp_path / "in.parquet", tmp_path / "out.jsonl")

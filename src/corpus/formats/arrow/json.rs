@@ -31,7 +31,7 @@ struct AsPythonDoes;
 impl EncoderFactory for AsPythonDoes {
     fn make_default_encoder<'a>(
         &self,
-        _: &'a FieldRef,
+        field: &'a FieldRef,
         array: &'a dyn Array,
         _: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
@@ -42,10 +42,39 @@ impl EncoderFactory for AsPythonDoes {
             DataType::FixedSizeBinary(_) => Box::new(|row| base64(array.as_fixed_size_binary().value(row))),
             DataType::Float32 => Box::new(|row| float(array.as_primitive::<Float32Type>().value(row).into())),
             DataType::Float64 => Box::new(|row| float(array.as_primitive::<Float64Type>().value(row))),
+            kind if kind.is_temporal() => {
+                let times = checked_times(field, array)?;
+                Box::new(move |row| times[row].clone())
+            }
+            DataType::Map(entries, _)
+                if let DataType::Struct(pair) = entries.data_type()
+                    && !pair[0].data_type().is_string() =>
+            {
+                return Err(no_json(field, "a map whose keys are not strings"));
+            }
             _ => return Ok(None),
         };
         Ok(Some(NullableEncoder::new(Box::new(ByRow(write)), array.nulls().cloned())))
     }
+}
+
+/// Each row of a column of times, as JSON. For one that it cannot show, the crate would write its error as the value.
+fn checked_times(field: &FieldRef, array: &dyn Array) -> Result<Vec<String>, ArrowError> {
+    let options = EncoderOptions::default();
+    let mut encoder = make_encoder(field, array, &options)?;
+    let json = |row| {
+        let mut json = Vec::new();
+        if array.is_valid(row) {
+            encoder.encode(row, &mut json);
+        }
+        let json = String::from_utf8(json).ok().filter(|json| !json.starts_with("\"ERROR"));
+        json.ok_or_else(|| no_json(field, "a time out of range, such as infinity"))
+    };
+    (0..array.len()).map(json).collect()
+}
+
+fn no_json(field: &Field, what: &str) -> ArrowError {
+    ArrowError::JsonError(format!("{:?} holds {what}. Write the segments in the input's own format", field.name()))
 }
 
 struct ByRow<'a>(Box<dyn Fn(usize) -> String + 'a>);
