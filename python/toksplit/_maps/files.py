@@ -32,7 +32,7 @@ class NotCachedError(TokenMapError):
 
 
 def read_file(path: str | os.PathLike[str]) -> Definition:
-    path = os.fsdecode(path)
+    path = os.path.expanduser(os.fsdecode(path))
     if os.path.isdir(path):
         raise IsADirectoryError(f"{path} is a folder. Load it with Splitter.from_pretrained")
     return define_alone(path, read_map(path))

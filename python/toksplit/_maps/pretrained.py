@@ -18,8 +18,10 @@ def read_pretrained(name: str | os.PathLike[str], subfolder: str | None = None, 
     if unknown := hub_options.keys() - _HUB_OPTIONS:
         raise TypeError(f"from_pretrained() has no option {unknown.pop()!r}")
     path = os.path.expanduser(os.fsdecode(name))
+    if subfolder and os.path.isdir(path) and not os.path.isdir(path := os.path.join(path, subfolder)):
+        raise FileNotFoundError(errno.ENOENT, "No such subfolder", path)
     if os.path.isdir(path):
-        return read_folder(os.path.join(path, subfolder) if subfolder else path)
+        return read_folder(path)
     if os.path.exists(path):
         return read_file(path)
     if not isinstance(name, str) or not re.fullmatch(_HUB_ID, name):

@@ -117,7 +117,9 @@ def _execute(arguments: Namespace, splitter: Splitter, operation: str, **options
         jobs=arguments.jobs,
         ray=arguments.ray,
         progress=_is_terminal(sys.stderr) and not is_typed and not shares_terminal,
-        also_read=tuple(path for name in (arguments.map, *arguments.other_maps) for path in _map_files(name)),
+        also_read=tuple(
+            path for name in (arguments.map, *arguments.other_maps) for path in _map_files(os.path.expanduser(name))
+        ),
         **options,
     )
     return execute(request)

@@ -82,7 +82,7 @@ class Stores:
         if name.startswith("file://"):
             return LOCAL, name.removeprefix("file://")
         if not _URL.match(name):
-            return LOCAL, name
+            return LOCAL, os.path.expanduser(name)
         from toksplit.corpus._remote import open_store
 
         return open_store(name, self._options, self._remote)
