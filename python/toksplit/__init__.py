@@ -45,11 +45,12 @@ class Splitter(_core.Splitter):
     [Token('<s>'), 'Paris is', Token('<mask>'), '.']
     """
 
-    __slots__ = ("_blob", "_normalizer", "_roles", "_unselected")
+    __slots__ = ("_blob", "_normalizer", "_roles", "_selected", "_unselected")
 
     _blob: bytes | None
     _normalizer: str | None
     _roles: dict[str, str]
+    _selected: tuple[Token, ...] | None
     _unselected: list[int]
 
     def __new__(
@@ -96,7 +97,9 @@ class Splitter(_core.Splitter):
     @property
     def selected(self) -> tuple[Token, ...]:
         """The tokens that this splitter reports, in the order of `tokens`."""
-        return tuple(map(self._map.token, self._selected_indices()))
+        if self._selected is None:
+            self._selected = tuple(map(self._map.token, self._selected_indices()))
+        return self._selected
 
     @property
     def roles(self) -> dict[str, Token]:
@@ -263,5 +266,6 @@ class Splitter(_core.Splitter):
         cls, token_map: _core.TokenMap, normalizer: str | None, roles: dict[str, str], unselected: list[int]
     ) -> Self:
         self = super().__new__(cls, token_map, unselected)
-        self._blob, self._normalizer, self._roles, self._unselected = None, normalizer, roles, unselected
+        self._normalizer, self._roles, self._unselected = normalizer, roles, unselected
+        self._blob = self._selected = None
         return self
