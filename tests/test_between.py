@@ -123,3 +123,8 @@ def test_between_refuses_what_could_never_match():
                 splitter.between("", *delimiters)
     with pytest.raises(TypeError, match="int"):
         CHAT.between("", "<|im_start|>", [2])
+
+
+def test_delimiters_of_bytes_are_refused():
+    with pytest.raises(TypeError, match="even for a text of bytes"):
+        Splitter(["<a>"]).between(b"<a>", b"<a>", b"<a>")

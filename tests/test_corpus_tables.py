@@ -208,3 +208,11 @@ def test_a_value_that_json_cannot_hold_is_refused_by_name(tmp_path, column, caus
     pq.write_table(pa.table({"text": ["a", "b"], "odd": column}), tmp_path / "in.parquet")
     with pytest.raises(corpus.CorpusError, match=f'"odd" holds {cause}'):
         corpus.split(SPLITTER, tmp_path / "in.parquet", tmp_path / "out.jsonl")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_map_has_no_place_for_segments(tmp_path, name):
+    table = pa.table({"pairs": pa.array([[("a", "<m>")]], pa.map_(pa.string(), pa.string()))})
+    (pq.write_table if name.endswith("parquet") else feather.write_feather)(table, tmp_path / name)
+    with pytest.raises(corpus.CorpusError, match=r"pairs.* no place in its type"):
+        corpus.split(SPLITTER, tmp_path / name, tmp_path / f"out-{name}", fields="pairs[].value")

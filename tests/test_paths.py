@@ -1,5 +1,8 @@
 """Names of files as people type them."""
 
+import subprocess
+import sys
+
 import pytest
 from toksplit import Splitter, corpus
 
@@ -22,3 +25,10 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 def test_a_missing_subfolder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"No such subfolder.*nope"):
         Splitter.from_pretrained(tmp_path, subfolder="nope")
+
+
+def test_a_corpus_in_the_place_of_the_map_gets_a_hint(tmp_path):
+    (tmp_path / "chats.jsonl").write_text('{"text": "a"}\n{"text": "b"}\n')
+    done = subprocess.run([sys.executable, "-m", "toksplit", "scan", tmp_path / "chats.jsonl"], capture_output=True)
+    assert done.returncode == 2
+    assert b"read as the token map" in done.stderr

@@ -122,9 +122,10 @@ pub struct Strings<'py>(Few<Bound<'py, PyString>>);
 impl<'py> Strings<'py> {
     /// Takes a `str`, or an iterable of them.
     pub fn read(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let no_str = |_| PyTypeError::new_err("open and close must each be a str or several, even for a text of bytes");
         Ok(Self(match object.cast::<PyString>() {
             Ok(string) => smallvec::smallvec![string.clone()],
-            Err(_) => object.try_iter()?.map(|item| Ok(item?.cast_into()?)).collect::<PyResult<_>>()?,
+            Err(_) => object.try_iter()?.map(|item| item?.cast_into().map_err(no_str)).collect::<PyResult<_>>()?,
         }))
     }
 

@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from toksplit import Splitter, _core
+from toksplit import Splitter, TokenMapError, _core
 from toksplit.cli import display
 from toksplit.corpus._inputs import File
 from toksplit.corpus._outputs import write
@@ -18,7 +18,7 @@ from toksplit.corpus._storage import STANDARD, Stores
 
 
 def tokens(arguments: Namespace) -> tuple[int, str]:
-    splitter = Splitter.from_pretrained(arguments.map)
+    splitter = _read_map(arguments.map)
     return 0, display.token_json(splitter) if arguments.json else display.token_table(splitter)
 
 
@@ -66,9 +66,19 @@ COMMANDS: dict[str, Callable[[Namespace], tuple[int, str]]] = {
 }
 
 
+def _read_map(name: str) -> Splitter:
+    try:
+        return Splitter.from_pretrained(name)
+    except TokenMapError as error:
+        format = _core.named_format(name)[0]
+        if format and format.name not in ("json", "text"):
+            raise TokenMapError(f"{error}\nThis was read as the token map, which comes before the files") from None
+        raise
+
+
 def _load(arguments: Namespace, *, is_guard: bool) -> Splitter:
     """A guard looks for special tokens even where the map tells the tokenizer to split them."""
-    splitter, *others = map(Splitter.from_pretrained, [arguments.map, *arguments.other_maps])
+    splitter, *others = map(_read_map, [arguments.map, *arguments.other_maps])
     for other in others:
         splitter = splitter.extend(other)
     return splitter._selecting(set(range(len(splitter._map)))) if is_guard and splitter._unselected else splitter

@@ -85,7 +85,11 @@ pub fn change_at(field: &Field, steps: &[Step], change: &mut dyn FnMut(&Field) -
         None => return change(field),
         Some(Step::Element) => {
             let item = element(field.data_type()).ok_or_else(disagrees)?;
-            with_element(field.data_type(), change_at(item, &steps[1..], change)?)
+            let item = change_at(item, &steps[1..], change)?;
+            if matches!(field.data_type(), DataType::Map(..)) && members(&item)?.len() > 2 {
+                return Err(Fault::data(format!("the segments of the map {} have no place in its type", field.name())));
+            }
+            with_element(field.data_type(), item)
         }
         Some(&Step::Key(_, place)) => {
             let mut members = members(field)?.to_vec();
