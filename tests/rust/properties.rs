@@ -1,12 +1,17 @@
 //! What must hold for any input. Each takes a case or raw bytes, from a seeded generator or from the fuzzer.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, BinaryArray};
+use toksplit::arrow::{self, TextColumn};
 use toksplit::guard::{Edit, Occurrences, Rewriter, Targets};
 use toksplit::json::{Scanner, write_string};
 use toksplit::search::{Pattern, Searcher};
-use toksplit::split::{Held, RowSpans, Span, SpanList, Splitter, Stream};
+use toksplit::split::{Held, Span, SpanList, Splitter, Stream};
 use toksplit::text::{End, Latin1, Text, Unit, encode};
 use toksplit::vector::Level;
 
@@ -107,10 +112,13 @@ pub fn rows_that_lie_end_to_end_stay_apart(case: Case, choices: &mut Choices) {
     let (rows, text) = (case.pieces(choices), case.text.as_bytes());
     let ends: Vec<usize> = (1..=rows.len()).map(|count| rows[..count].concat().len()).collect();
 
-    let mut joined = RowSpans::default();
-    joined.add(&splitter, text, &ends, |at| at).unwrap();
-    for (row, range) in rows.iter().zip(joined.rows()) {
-        let found = range.map(|at| (joined.columns.starts[at] as usize, joined.columns.ends[at] as usize));
+    let array: ArrayRef = Arc::new(BinaryArray::from_iter_values(&rows));
+    let column = TextColumn::new(array.data_type().clone(), [Ok(array)].into_iter()).unwrap().unwrap();
+    let lists = arrow::spans(&splitter, &column, 1).unwrap().arrays.remove(0);
+    assert_eq!(lists.len(), rows.len());
+    for (row, spans) in rows.iter().zip(lists.as_list::<i32>().iter().flatten()) {
+        let [starts, ends] = [0, 1].map(|field| spans.as_struct().column(field).as_primitive::<Int64Type>().values());
+        let found = starts.iter().zip(ends).map(|(&start, &end)| (start as usize, end as usize));
         let expected = split(&splitter, row.as_bytes()).into_iter().map(|span| (span.start, span.end));
         assert!(found.eq(expected), "{rows:?} {case:?}");
     }
@@ -118,7 +126,7 @@ pub fn rows_that_lie_end_to_end_stay_apart(case: Case, choices: &mut Choices) {
     let occurrences = Occurrences::new(&splitter, Targets::Selected);
     let expected: Vec<_> = rows.iter().map(|row| occurrences_in(&occurrences, row)).collect();
     let (mut found, mut any) = (Vec::new(), Vec::new());
-    let visit = |_: &[u8], spans: &[Span]| {
+    let visit = |_, spans: &[Span]| {
         found.push(spans.to_vec());
         Ok(())
     };
