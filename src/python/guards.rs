@@ -122,10 +122,15 @@ pub struct Strings<'py>(Few<Bound<'py, PyString>>);
 impl<'py> Strings<'py> {
     /// Takes a `str`, or an iterable of them.
     pub fn read(object: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let no_str = |_| PyTypeError::new_err("open and close must each be a str or several, even for a text of bytes");
+        let string = |item: Bound<'py, PyAny>| match item.cast_into() {
+            Ok(string) => Ok(string),
+            Err(error) => Err(PyTypeError::new_err(format!(
+                "open and close must each be a str or several, even for a text of bytes: {error}"
+            ))),
+        };
         Ok(Self(match object.cast::<PyString>() {
             Ok(string) => smallvec::smallvec![string.clone()],
-            Err(_) => object.try_iter()?.map(|item| item?.cast_into().map_err(no_str)).collect::<PyResult<_>>()?,
+            Err(_) => object.try_iter()?.map(|item| string(item?)).collect::<PyResult<_>>()?,
         }))
     }
 
