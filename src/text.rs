@@ -148,6 +148,15 @@ pub fn first_char<U: Unit>(text: &[U]) -> Option<(char, usize)> {
     Some((char::from_u32(code).unwrap_or(INVALID), 1))
 }
 
+/// Whether `first`, which is the first character of `text`, only stands in for a unit that is none.
+#[inline]
+pub fn is_invalid<U: Unit>(text: &[U], first: char) -> bool {
+    first == INVALID
+        && !codes::<U>(INVALID.encode_utf8(&mut [0; 4]))
+            .zip(0..)
+            .all(|(code, at)| text.get(at).map(|u| u.code()) == Some(code))
+}
+
 /// The last character and its length in units.
 #[inline]
 pub fn last_char<U: Unit>(text: &[U]) -> Option<(char, usize)> {

@@ -166,6 +166,12 @@ def test_one_character_goes_to_the_first_of_two_tokens():
     assert list(Splitter([later("f"), later("i")], normalizer={"type": "NFKC"}).spans("ﬁ")) == [(0, 1, "f")]
 
 
+def test_a_broken_character_is_not_the_last_one_of_unicode():
+    splitter = Splitter([later("a\U0010ffff")], normalizer={"type": "Lowercase"})
+    assert [len(splitter.spans(text)) for text in ("A\U0010ffff", "A\U0010ffff".encode())] == [1, 1]
+    assert [len(splitter.spans(text)) for text in ("A\ud800", b"A\xff", b"A\xf4\x8f\xbf")] == [0, 0, 0]
+
+
 def test_composing_can_end_a_word():
     """The stroke is a word character, and the sign that it makes is none."""
     splitter = Splitter([later("ab", single_word=True)], normalizer=NFC)

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ahash::AHashSet;
 use once_cell::race::OnceBox;
 use smallvec::SmallVec;
 use tokenizers::NormalizedString;
@@ -17,7 +18,7 @@ use super::window::{Image, Tables, Windows};
 use crate::error::{Error, Result};
 use crate::search::Pattern;
 use crate::stop;
-use crate::text::{End, Unit, chars};
+use crate::text::{End, INVALID, Unit, chars, is_invalid};
 use crate::token::{Token, check_length};
 use crate::vector::Level;
 
@@ -31,6 +32,8 @@ const MAX_GROWTH: usize = 4096;
 pub struct Normalizer {
     steps: Vec<Step>,
     nfc: Option<Nfc>,
+    /// What the steps are given for a unit that is no character. No pattern holds it.
+    stand_in: char,
     /// Built on first use, with no lock that a fork could inherit.
     tables: OnceBox<Option<Tables>>,
 }
@@ -40,7 +43,7 @@ impl Normalizer {
     pub fn from_json(json: &str) -> Result<Option<Self>> {
         let steps = contain(|| Step::list(serde_json::from_str(json)?))
             .map_err(|cause| Error::TokenMap(format!("the normalizer is not one that tokenizers knows: {cause}")))?;
-        Ok((!steps.is_empty()).then_some(Self { steps, nfc: None, tables: OnceBox::new() }))
+        Ok((!steps.is_empty()).then_some(Self { steps, nfc: None, stand_in: INVALID, tables: OnceBox::new() }))
     }
 
     /// What a token looks like in normalized text.
@@ -64,8 +67,12 @@ impl Normalizer {
         })
     }
 
-    /// Sets up the shortcuts that NFC allows for these patterns.
+    /// Chooses the stand-in for these patterns, and sets up the shortcuts that NFC allows.
     pub fn prepare(&mut self, patterns: &[Pattern], tokens: &[Token], level: Level) {
+        if patterns.iter().any(|pattern| pattern.text.contains(INVALID)) {
+            let held: AHashSet<char> = patterns.iter().flat_map(|pattern| pattern.text.chars()).collect();
+            self.stand_in = (char::MIN..INVALID).rfind(|c| !held.contains(c)).unwrap_or(INVALID);
+        }
         if self.steps.iter().all(Step::is_nfc) {
             self.nfc = Some(Nfc::new(patterns, tokens, level));
         }
@@ -78,6 +85,10 @@ impl Normalizer {
     /// The general shortcut, if this normalizer allows it. `map` is the one that it belongs to.
     #[inline]
     pub fn windows(&self, map: &Map) -> Option<Windows<'_>> {
+        // The tables could not tell the real character from the usual stand-in.
+        if self.stand_in != INVALID {
+            return None;
+        }
         let build = || Box::new(Tables::new(&self.steps, map.searchers[1].patterns(), &map.tokens, map.level));
         Some(Windows { tables: self.tables.get_or_init(build).as_ref()?, steps: &self.steps })
     }
@@ -164,7 +175,8 @@ impl Normalizer {
         sink: &mut impl Sink,
     ) -> Result<()> {
         stop::checkpoint();
-        let original: String = chars(piece).map(|(_, c)| c).collect();
+        let original: String =
+            chars(piece).map(|(at, c)| if is_invalid(&piece[at..], c) { self.stand_in } else { c }).collect();
         let normalized = self.normalize(&original, edges)?;
         let found = NormalizedSpans::search(rules, normalized.get().as_bytes());
         if found.0.is_empty() {
