@@ -80,6 +80,11 @@ def test_random_rows(tokens, kind, simd):
     assert_matches_single_calls(Splitter(tokens), pa.array(rows, kind), rows)
 
 
+def test_a_token_does_not_start_in_the_whitespace_of_the_row_before():
+    splitter = Splitter([Token(" a", lstrip=True, rstrip=True)])
+    assert splitter.arrow.count(pa.array([" a ", "a"])).to_pylist() == [1, 0]
+
+
 def test_polars():
     pl = pytest.importorskip("polars")
     series = pl.concat([pl.Series("text", ROWS), pl.Series("text", ROWS)], rechunk=False)[1:]

@@ -23,7 +23,7 @@ use crate::vector::Level;
 pub use loose::LooseSearch;
 use normalizer::Normalizer;
 pub use pass::Release;
-use pass::{Pass, Rules, SINGLE_WORD, SKIP};
+use pass::{LATE_START, Pass, Rules, SINGLE_WORD, SKIP};
 pub use sink::{Part, Sink, Span, SpanColumns, SpanList, Unstripped, for_each_part};
 pub use stream::{Held, Settled, Stream};
 
@@ -129,14 +129,15 @@ impl Splitter {
     /// Whether the texts that lie end to end in `joined` have their own spans if it is split as one, unless a span covers
     /// two of them.
     ///
-    /// A match that is skipped could hide a token of the next text, and leave no span to show it. A normalizer treats
+    /// A match that is skipped, or whose span starts late, could cover two with no span to show it. A normalizer treats
     /// the edges of each text apart, which matters only if it may find something.
     pub fn can_join_texts(&self, joined: &[u8]) -> bool {
         let is_idle = |normalizer: &Normalizer| {
             normalizer.nfc().is_some_and(|nfc| nfc.is_irrelevant(joined))
                 || normalizer.windows(&self.map).is_some_and(|windows| windows.is_covered(joined, &[]))
         };
-        !self.uses(SKIP | SINGLE_WORD) && (self.second.is_none() || self.map.normalizer.as_ref().is_none_or(is_idle))
+        !self.uses(SKIP | SINGLE_WORD | LATE_START)
+            && (self.second.is_none() || self.map.normalizer.as_ref().is_none_or(is_idle))
     }
 
     /// Whether some token of either pass calls for one of `actions`.

@@ -13,6 +13,8 @@ pub const SKIP: u8 = 1;
 pub const SINGLE_WORD: u8 = 2;
 pub const LSTRIP: u8 = 4;
 pub const RSTRIP: u8 = 8;
+/// With `LSTRIP`, for a token that starts with whitespace. If the token before takes that, the span starts after the match.
+pub const LATE_START: u8 = 16;
 
 /// The release of `tokenizers` whose rules hold. They differ in where the search goes on after a match.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,10 +41,11 @@ pub struct Rules {
 impl Rules {
     /// `None` if the pass would report nothing.
     pub fn new(searcher: &Arc<Searcher>, tokens: &[Token], selected: &[bool], release: Release) -> Option<Self> {
-        let action = |(Token { flags, .. }, &selected): (&Token, &bool)| {
+        let action = |(Token { flags, content, .. }, &selected): (&Token, &bool)| {
             let bit = |flag: bool, bit: u8| if flag { bit } else { 0 };
             let action = bit(flags.single_word, SINGLE_WORD) | bit(flags.lstrip, LSTRIP) | bit(flags.rstrip, RSTRIP);
-            if selected { action } else { SKIP }
+            let late_start = bit(flags.lstrip && content.starts_with(char::is_whitespace), LATE_START);
+            if selected { action | late_start } else { SKIP }
         };
         let actions: Vec<u8> = tokens.iter().zip(selected).map(action).collect();
         let used = || searcher.patterns().iter().map(|pattern| actions[pattern.token as usize]);
