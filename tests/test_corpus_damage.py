@@ -82,3 +82,11 @@ def test_a_summary_of_other_parquet_files_is_no_data(tmp_path):
     footers[0].write_metadata_file(sink := io.BytesIO())
     with pytest.raises(corpus.CorpusError, match="describes other Parquet files"):
         scan(tmp_path / "a.parquet", sink.getvalue())
+
+
+def test_a_parquet_level_for_a_list_that_is_not_there(tmp_path):
+    table = pa.table({"texts": [[["<s>", "<s>"]]]})
+    pq.write_table(table, sink := io.BytesIO(), compression="none", data_page_version="1.0")
+    # Three bytes of repetition levels, which hold 0 and 2 in two bits each. The 2 becomes a 3.
+    with pytest.raises(corpus.CorpusError, match="nests too deep"):
+        scan(tmp_path / "a.parquet", sink.getvalue().replace(b"\3\0\0\0\3\x08\0", b"\3\0\0\0\3\x0c\0"))

@@ -198,6 +198,9 @@ impl<T: DataType> RowReader<T> {
         repetitions.clear();
         values.clear();
         let (read, _, places) = self.reader.read_records(rows, Some(definitions), Some(repetitions), values)?;
+        if repetitions.iter().any(|&level| level > self.column.max_rep_level()) {
+            return Err(Fault::data(format!("the file is damaged: the column {} nests too deep", self.column.path())));
+        }
         // A column that has no use for a kind of level does not store it.
         definitions.resize(places, 0);
         repetitions.resize(places, 0);
