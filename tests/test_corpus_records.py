@@ -220,6 +220,10 @@ def test_text_after_a_quote_in_the_header_hides_no_delimiter(delimiter, folder):
     assert folder.scrub("a.csv", rows) == rows.replace("<s>", "")
 
 
+def test_a_line_ending_is_no_declared_delimiter(folder):
+    assert folder.scrub("a.csv", "sep=\r\n<s>\r\nb\r\n", drop=True) == "sep=\r\nb\r\n"
+
+
 def test_broken_headers(folder):
     folder.refuses("a.csv", '\n"a,b\n1,2\n', "quote in this row is not closed", 2)
     folder.refuses("a.csv", "a,a<s>\n1,2\n", 'two names would both become "a"', 1, "scrub")

@@ -68,7 +68,9 @@ pub fn process(run: &mut FileRun, input: Input, output: &mut Output) -> Result<(
 /// The delimiter, and the first row that is not blank. `None` if there is none, or more must be read to tell.
 fn find_header(head: &[u8], is_whole: bool, is_tsv: bool) -> Option<(u8, Row)> {
     let (declared, rest) = match head.strip_prefix(DELIMITER_LINE) {
-        Some([delimiter, rest @ ..]) if rest.starts_with(b"\n") || rest.starts_with(b"\r") => (Some(*delimiter), rest),
+        Some([delimiter, rest @ ..]) if matches!(rest, [b'\r' | b'\n', ..]) && !b"\r\n\"".contains(delimiter) => {
+            (Some(*delimiter), rest)
+        }
         _ => (None, head),
     };
     let start = head.len() - rest.len() + rest.iter().position(|byte| !b"\r\n".contains(byte))?;
