@@ -192,6 +192,11 @@ impl Reading<'_> {
                 let rescan = self.run(&Scan(occurrences), &copy.out, BLOCK_BYTES);
                 let is_clean = match &rescan {
                     Ok(done) => done.total() == 0,
+                    // An edited header that holds several delimiters may suggest another than it did.
+                    Err(Refusal { cause, .. }) if cause.starts_with("broken CSV") => {
+                        shown.contains([';', '\t'])
+                            && shown.lines().next() != String::from_utf8_lossy(&copy.out).lines().next()
+                    }
                     // With the records that had a field gone, the field may be.
                     Err(Refusal { cause, .. }) => cause.starts_with("no record has text"),
                 };
