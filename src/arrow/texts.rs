@@ -134,8 +134,8 @@ impl<'a> Texts<'a> {
             (Index::Views(Views { views, mut buffers, own_index, .. }), _) => {
                 buffers[own_index] = bytes;
                 debug_assert!(BinaryViewArray::try_new(views.clone().into(), buffers.clone(), nulls.clone()).is_ok());
-                // SAFETY: each view was made from its text, and `settle` has put that where the view points. Checking it
-                // again would fetch a cache line for each.
+                // SAFETY: each view was made from its text, and `settle` has put that where the view points. Checking
+                // it again would fetch a cache line for each.
                 Arc::new(unsafe { BinaryViewArray::new_unchecked(views.into(), buffers.into(), nulls) })
             }
         }

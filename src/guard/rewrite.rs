@@ -234,7 +234,8 @@ impl<'a, U: Unit> Rewriter<'a, U> {
 
 /// Appends the gaps between `found`, which is not empty, and lets `put` write what stands for each occurrence.
 ///
-/// `put` may also move the start of the gap that follows. `growth` is how much longer it expects to make each occurrence.
+/// `put` may also move the start of the gap that follows. `growth` is how much longer it expects to make each
+/// occurrence.
 #[inline(always)]
 fn splice<'t, U: Unit>(
     text: &'t [U],

@@ -94,7 +94,11 @@ impl Searcher {
     /// Reports the matches in `text[from..]`, in order, until `on_matches` breaks.
     pub fn find<U: Unit>(&self, text: &[U], mut from: usize, on_matches: &mut OnMatches) -> ControlFlow<()> {
         loop {
-            from = vectorize!(self.level, simd => self.kernel::<_, U>(simd).find(simd, text, from, on_matches), else ControlFlow::Continue(from))?;
+            from = vectorize!(
+                self.level,
+                simd => self.kernel::<_, U>(simd).find(simd, text, from, on_matches),
+                else ControlFlow::Continue(from)
+            )?;
             if from >= text.len() {
                 return ControlFlow::Continue(());
             }

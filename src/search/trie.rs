@@ -171,7 +171,8 @@ impl Trie {
         self.fallbacks[leaf.fallbacks as usize + (same / size_of::<U>()).min(leaf.prefix_len as usize)]
     }
 
-    /// How many bytes agree, up to [`compared_bytes`], from `start` in the text and from `ours` within a leaf's pattern.
+    /// How many bytes agree, up to [`compared_bytes`], from `start` in the text and from `ours` within a leaf's
+    /// pattern.
     #[inline(always)]
     fn agreeing<S: Simd, U>(&self, simd: S, text: &[u8], start: usize, ours: usize) -> usize {
         let width = compared_bytes::<U>();

@@ -73,7 +73,8 @@ impl LooseSearch {
 
     /// Whether `text` surely holds no token, if it is what removing all occurrences left, at `joints`.
     ///
-    /// A window far from every joint stood in the old text too, within one piece. A match in it would have left a joint.
+    /// A window far from every joint stood in the old text too, within one piece. A match in it would have left a
+    /// joint.
     pub fn is_clean_at<U: Unit>(&self, text: &[U], joints: impl Iterator<Item = usize>) -> bool {
         let map = &self.splitters[0].map;
         let windows = map.normalizer.as_ref().and_then(|normalizer| normalizer.windows(map));

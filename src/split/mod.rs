@@ -126,8 +126,8 @@ impl Splitter {
         self.second.is_some() && self.map.normalizer.is_some()
     }
 
-    /// Whether the texts that lie end to end in `joined` have their own spans if it is split as one, unless a span covers
-    /// two of them.
+    /// Whether the texts that lie end to end in `joined` have their own spans if it is split as one, unless a span
+    /// covers two of them.
     ///
     /// A match that is skipped, or whose span starts late, could cover two with no span to show it. A normalizer treats
     /// the edges of each text apart, which matters only if it may find something.

@@ -13,7 +13,8 @@ pub const SKIP: u8 = 1;
 pub const SINGLE_WORD: u8 = 2;
 pub const LSTRIP: u8 = 4;
 pub const RSTRIP: u8 = 8;
-/// With `LSTRIP`, for a token that starts with whitespace. If the token before takes that, the span starts after the match.
+/// With `LSTRIP`, for a token that starts with whitespace. If the token before takes that, the span starts after the
+/// match.
 pub const LATE_START: u8 = 16;
 
 /// The release of `tokenizers` whose rules hold. They differ in where the search goes on after a match.

@@ -14,7 +14,8 @@ use crate::split::reach::Fate;
 use crate::split::step::Step;
 use crate::token::Token;
 
-// The ties by which a token can depend on both of two neighbours. The left one offers some, and the right one takes some.
+// The ties by which a token can depend on both of two neighbours. The left one offers some, and the right one takes
+// some.
 /// A pattern holds both.
 pub const INSIDE: u8 = 1;
 const STRIPPED_LEFT: u8 = 2;

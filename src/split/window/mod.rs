@@ -1,7 +1,8 @@
 //! The shortcut under any normalizer whose steps have a known reach: normalize only windows that may hold a token.
 //!
 //! Every match holds its pattern's anchor, and few characters can become one. The window around such a character ends
-//! at *cuts*, where neither the normalizer nor a token ties the two sides together. So it splits as it does in its piece.
+//! at *cuts*, where neither the normalizer nor a token ties the two sides together. So it splits as it does in its
+//! piece.
 
 mod alphabet;
 mod prefixes;

@@ -15,7 +15,8 @@ use parquet::file::reader::{ChunkReader, Length};
 use crate::corpus::io::Input;
 use crate::corpus::{Fault, Result};
 
-/// The compressed bytes that a row group keeps in memory. Larger ones are read a chunk at a time, and again to be copied.
+/// The compressed bytes that a row group keeps in memory. Larger ones are read a chunk at a time, and again to be
+/// copied.
 const HELD_BYTES: u64 = 32 << 20;
 /// What a read takes where the crate does not say how much it needs, which is for headers.
 const HEADER_BYTES: u64 = 1 << 16;
