@@ -146,9 +146,11 @@ def test_an_address_with_no_cluster(cli):
         assert "no Ray cluster answers" in cli.fails("scan", "in", "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
 
 
-def test_the_client_protocol(cli):
+def test_the_client_protocol(cli, monkeypatch):
     from ray.cluster_utils import Cluster
 
+    # Ray's proxy forks a server for each client. On a busy machine, gRPC's fork handlers can abort that child.
+    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "include_dashboard": False, "ray_client_server_port": port}
