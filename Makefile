@@ -45,7 +45,7 @@ fuzz:
 
 $(VENV)/.ready:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.9.4,<2'
+	$(BIN)/python -m pip install --quiet --upgrade pip 'maturin>=1.17,<2'
 	touch $@
 
 $(VENV)/.group-%: pyproject.toml $(VENV)/.ready

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from compression import zstd
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-import zstandard
 from peers import trie_pattern
 from test_interfaces import contenders
 from workloads import chat
@@ -51,7 +51,7 @@ class Corpus:
                     texts = pc.binary_join_element_wise(self.table["text"], str(repeat), "")
                     writer.write_table(self.table.set_column(1, "text", texts))
         elif not path.exists():
-            piece = {"": bytes, "gz": gzip.compress, "zst": zstandard.compress}[packing](self.pieces[kind])
+            piece = {"": bytes, "gz": gzip.compress, "zst": zstd.compress}[packing](self.pieces[kind])
             with path.open("wb") as file:
                 file.write(b"id,text\n" * (kind == "csv"))
                 file.writelines([piece] * self.repeats)

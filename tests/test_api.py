@@ -160,6 +160,5 @@ def test_import_loads_no_other_package():
 
 def test_stubs_match_the_module():
     pytest.importorskip("mypy")
-    python(
-        "from mypy import stubtest; raise SystemExit(stubtest.main())", "toksplit", "--mypy-config-file=pyproject.toml"
-    )
+    stubtest = "from mypy import stubtest; raise SystemExit(stubtest.main())"
+    python(stubtest, "toksplit._core", "--mypy-config-file=pyproject.toml")

@@ -3,9 +3,9 @@
 import gzip
 import json
 import random
+from compression import zstd
 
 import pytest
-import zstandard
 from command import TOKENS
 from support import segments
 from toksplit import Splitter
@@ -28,7 +28,7 @@ FORMS = {
     "indented.json": json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
     "objects.json": "\n".join(json.dumps(record, indent=1) for record in RECORDS),
     "members.json.GZ": gzip.compress(LINES[:9].encode()) + gzip.compress(LINES[9:].encode()),
-    "frames.jsonl.zstd": zstandard.compress(LINES[:9].encode()) + zstandard.compress(LINES[9:].encode()),
+    "frames.jsonl.zstd": zstd.compress(LINES[:9].encode()) + zstd.compress(LINES[9:].encode()),
     "unpacked.jsonl.gz": LINES,
 }
 
@@ -136,7 +136,7 @@ BAD_INPUTS = [
     ("a.txt", b"a\n\xe7\x95", "a.txt:2: this is not valid UTF-8"),
     ("a.txt", "a<|end|>".encode("utf-16-le"), "a.txt:1: NUL bytes are no text"),
     ("a.jsonl.gz", gzip.compress(GOOD.encode() * 3)[:-4], "a.jsonl.gz:4: the file is cut off"),
-    ("a.txt.zst", zstandard.compress(b"abc" * 9)[:-2], "a.txt.zst:1: the file is cut off"),
+    ("a.txt.zst", zstd.compress(b"abc" * 9)[:-2], "a.txt.zst:1: the file is cut off"),
     ("a.txt.gz", b"", "a.txt.gz:1: the archive is cut off"),
     ("a.txt.zip", b"PK", "only gzip, zstd, xz and bzip2"),
 ]

@@ -8,9 +8,9 @@ import signal
 import sys
 import time
 import zlib
+from compression import zstd
 
 import pytest
-import zstandard
 from toksplit import Splitter
 from toksplit.cli import commands, main
 
@@ -24,7 +24,7 @@ def test_the_ending_picks_the_compression(repeats, cli):
     # All of these stop after the first member or frame.
     readers = {
         "b.GZ": zlib.decompressobj(31),
-        "b.zst": zstandard.ZstdDecompressor().decompressobj(),
+        "b.zst": zstd.ZstdDecompressor(),
         "b.xz": lzma.LZMADecompressor(),
         "b.bz2": bz2.BZ2Decompressor(),
     }

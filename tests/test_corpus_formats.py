@@ -273,7 +273,7 @@ def test_damaged_bytes_give_a_fault_or_a_result(name, tmp_path):
         (tmp_path / name).write_bytes(damaged)
         try:
             corpus.scrub(SPLITTER, tmp_path / name, tmp_path / "out" / name, drop=rng.random() < 0.5)
-        except (corpus.CorpusError, MemoryError):
+        except corpus.CorpusError, MemoryError:
             faults += 1
     assert 0 < faults < 300
 

@@ -36,7 +36,7 @@ def check_table(seed, name, folder):
         source.write_bytes(WRITERS[name](rng, table))
         table = read_table(source.read_bytes())
         table.validate(full=True)
-    except (pa.ArrowException, OSError):  # it cannot store every type in every way
+    except pa.ArrowException, OSError:  # it cannot store every type in every way
         return False
     rows = table.to_pylist()
     report = corpus.scan(SPLITTER, source)

@@ -41,6 +41,14 @@ def test_the_source_of_a_class_is_found(kind):
     assert inspect.getsource(kind).startswith(f"class {kind.__name__}(")
 
 
+@pytest.mark.parametrize("owner", [Splitter, Splitter([]).arrow, Token, corpus, corpus.Report, corpus.CorpusError])
+def test_annotations_can_be_evaluated(owner):
+    """`inspect.signature` evaluates them, and datasets and Ray call it on the functions that they are given."""
+    calls = inspect.getmembers(owner, lambda member: inspect.isfunction(member) or inspect.ismethod(member))
+    public = [call for name, call in calls if not name.startswith("_") or name in ("__new__", "__init__")]
+    assert [inspect.signature(call) for call in public]
+
+
 def test_a_splitter_is_pickled_under_its_released_names():
     assert pickle.dumps(Splitter([]), 0).startswith(b"ctoksplit._splitter\n_unpickle\np0\n(ctoksplit\nSplitter\n")
 

@@ -3,6 +3,7 @@
 import doctest
 import gzip
 import json
+import multiprocessing
 import os
 import re
 import shutil
@@ -84,7 +85,8 @@ def test_parts_encode_differently_after_a_prefix_space(shared):
 @pytest.mark.integration
 def test_torch():
     rows = [f"[Token('<|im_start|>'), 'message {number}', Token('<|im_end|>')]" for number in range(4)]
-    assert example("torch_dataloader.py") == [f"[{rows[0]}, {rows[1]}]", f"[{rows[2]}, {rows[3]}]"] * 2
+    batches = [f"[{rows[0]}, {rows[1]}]", f"[{rows[2]}, {rows[3]}]"]
+    assert example("torch_dataloader.py") == batches * len(multiprocessing.get_all_start_methods())
 
 
 @pytest.mark.integration

@@ -4,9 +4,9 @@ import bz2
 import gzip
 import io
 import lzma
+from compression import zstd
 
 import pytest
-import zstandard
 from support import described, joined, streamed
 from toksplit import Splitter, Token
 
@@ -72,7 +72,7 @@ TEXT = "é<think>界\r\n" * 40_000
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: gzip.compress(text[:5].encode()) + gzip.compress(text[5:].encode()),
-        lambda text: zstandard.compress(text[:5].encode()) + zstandard.compress(text[5:].encode()),
+        lambda text: zstd.compress(text[:5].encode()) + zstd.compress(text[5:].encode()),
     ],
 )
 def test_iter_split_of_a_path(pack, tmp_path):
@@ -89,7 +89,7 @@ def test_iter_split_of_files_and_chunks():
     ("kind", "pack"),
     [
         ("gzip", gzip.compress),
-        ("zstd", zstandard.compress),
+        ("zstd", zstd.compress),
         ("xz", lzma.compress),
         ("bzip2", bz2.compress),
         ("UTF-16", lambda data: data.decode().encode("utf-16")),

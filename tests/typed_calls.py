@@ -7,9 +7,9 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import assert_type
 
 from toksplit import Spans, Splitter, Stream, Token, corpus
-from typing_extensions import assert_type
 
 splitter = Splitter(["<s>"])
 assert_type(Splitter.from_pretrained("name").select(markers=True).extend(["<t>"]), Splitter)

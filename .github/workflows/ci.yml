@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        python: ["3.10", "3.14"]
+        python: ["3.14", "3.15"]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -34,8 +34,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.14"
-      - run: python -m pip install --upgrade "pip>=25.1"
+          python-version-file: .python-version
+      - run: python -m pip install --upgrade pip
       - run: python -m pip install --group test .
       - run: cargo test --locked
       - run: python -m pytest
@@ -48,7 +48,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
-        python: ["3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
+        python: ["3.14", "3.14t", "3.15"]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6

@@ -4,27 +4,20 @@
 [Token('<s>'), 'Hi', Token('</s>')]
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from toksplit import _core
 from toksplit._arrow import ArrowCalls
-from toksplit._chunks import chunks
+from toksplit._chunks import _BinarySource, _TextSource, chunks
 from toksplit._core import Spans, Stream, TokenMapError, __version__
 from toksplit._splitter import _unpickle
 from toksplit._token import Flags, Token
 
 if TYPE_CHECKING:
-    from typing import Any, overload
-
-    from typing_extensions import Self
-
-    from toksplit._chunks import _BinarySource, _TextSource
     from toksplit._maps import Definition
 
 __all__ = ["Flags", "Spans", "Splitter", "Stream", "Token", "TokenMapError", "__version__"]
@@ -159,13 +152,10 @@ class Splitter(_core.Splitter):
         whole = self._build(chain(self._map.definitions(), new), normalizer, self._roles, self._map.follows_v1)
         return whole._selecting(set(whole._indices(chain(self.selected, other.selected))))
 
-    if TYPE_CHECKING:
-
-        @overload
-        def iter_split(self, source: _TextSource) -> Iterator[str]: ...
-        @overload
-        def iter_split(self, source: _BinarySource) -> Iterator[bytes | Token]: ...
-
+    @overload
+    def iter_split(self, source: _TextSource) -> Iterator[str]: ...
+    @overload
+    def iter_split(self, source: _BinarySource) -> Iterator[bytes | Token]: ...
     def iter_split(self, source: _TextSource | _BinarySource) -> Iterator[str | bytes]:
         """Yields the parts of an open file, an iterable of chunks, or the file at an `os.PathLike`.
 
@@ -181,13 +171,10 @@ class Splitter(_core.Splitter):
 
         return parts(chunks(source))
 
-    if TYPE_CHECKING:
-
-        @overload
-        def documents(self, source: _TextSource, separator: str) -> Iterator[str]: ...
-        @overload
-        def documents(self, source: _BinarySource, separator: str) -> Iterator[bytes]: ...
-
+    @overload
+    def documents(self, source: _TextSource, separator: str) -> Iterator[str]: ...
+    @overload
+    def documents(self, source: _BinarySource, separator: str) -> Iterator[bytes]: ...
     def documents(self, source: _TextSource | _BinarySource, separator: str) -> Iterator[str | bytes]:
         """Yields the non-empty texts between the occurrences of one token, verbatim.
 

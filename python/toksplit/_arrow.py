@@ -1,7 +1,5 @@
 """`splitter.arrow`: hands a column to the core, and gives the result to the library that it came from."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,21 +1,14 @@
 """The sources of a stream, as chunks."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Buffer, Iterable, Iterator
+from io import Reader
+from typing import Any
 
 from toksplit import _core
 
-if TYPE_CHECKING:
-    from typing import Any, TypeAlias
-
-    from _typeshed import SupportsRead
-    from typing_extensions import Buffer
-
-    _TextSource: TypeAlias = os.PathLike[str] | SupportsRead[str] | Iterable[str]
-    _BinarySource: TypeAlias = SupportsRead[bytes] | Iterable[Buffer]
+type _TextSource = os.PathLike[str] | Reader[str] | Iterable[str]
+type _BinarySource = Reader[bytes] | Iterable[Buffer]
 
 _CHUNK = 1 << 16
 _HEAD = 64

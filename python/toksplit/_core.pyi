@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Buffer, Callable, Iterable, Iterator, Mapping, Sequence
 from io import BufferedIOBase
 from types import GenericAlias
-from typing import Any, ClassVar, Generic, TypeAlias, final, overload, type_check_only
+from typing import Any, ClassVar, Self, TypedDict, final, overload, type_check_only
 
-from typing_extensions import Buffer, Self, TypedDict, TypeVar, disjoint_base
+from typing_extensions import disjoint_base
 
 from toksplit._token import Token
 from toksplit.corpus._settings import Finished, Settings, Task
@@ -46,15 +46,13 @@ __all__ = [
 ]
 __version__: str
 
-_Span: TypeAlias = tuple[int, int, Token]
-_Strings: TypeAlias = str | Iterable[str]
-_Path: TypeAlias = str | os.PathLike[str]
-_Part = TypeVar("_Part")
-_Text = TypeVar("_Text", bound=str | bytes, default=str)
+type _Span = tuple[int, int, Token]
+type _Strings = str | Iterable[str]
+type _Path = str | os.PathLike[str]
 
 @type_check_only
-class _Columns(TypedDict, Generic[_Part]):
-    parts: list[list[_Part]]
+class _Columns[Part](TypedDict):
+    parts: list[list[Part]]
     is_token: list[list[bool]]
     ids: list[list[int]]
 
@@ -206,7 +204,7 @@ class Splitter:
     def split_columns(self, texts: Iterable[Buffer], *, threads: int | None = 1) -> _Columns[bytes | Token]: ...  # type: ignore[overload-overlap]
     @overload
     def split_columns(self, texts: Iterable[str | Buffer], *, threads: int | None = 1) -> _Columns[str | bytes]: ...
-    def stream(self) -> Stream[_Text]:
+    def stream[Text: str | bytes = str](self) -> Stream[Text]:
         """A new stream, for a text that arrives in chunks.
 
         To a type checker it takes `str`, unless it is declared a `Stream[bytes]`.
@@ -246,7 +244,7 @@ class Spans(Sequence[_Span]):
         """How many spans equal `span`."""
 
 @final
-class Stream(Generic[_Text]):
+class Stream[Text: str | bytes = str]:
     """Splits one text that arrives in chunks: all `str`, or all bytes."""
 
     def __class_getitem__(cls, key: object) -> GenericAlias: ...

@@ -1,7 +1,5 @@
 """Opens pickled splitters."""
 
-from __future__ import annotations
-
 import json
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The object that stands for a token in every result."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
 

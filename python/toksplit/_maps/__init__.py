@@ -3,8 +3,6 @@
 Paths are strings, because importing `pathlib` takes longer than loading most maps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 

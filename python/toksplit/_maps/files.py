@@ -1,7 +1,5 @@
 """One map from one file, or from the files of a model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import suppress

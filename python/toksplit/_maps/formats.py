@@ -1,7 +1,5 @@
 """The formats of map files: how each is recognised, and how it is read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

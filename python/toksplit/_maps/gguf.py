@@ -1,7 +1,5 @@
 """The tokens of a GGUF file, with what llama.cpp adds to them by name."""
 
-from __future__ import annotations
-
 from toksplit import _core
 from toksplit._maps import Entry, MapFile, TokensElsewhereError
 from toksplit._maps.source import Source

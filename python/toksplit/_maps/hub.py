@@ -1,7 +1,5 @@
 """A model's map files on the Hugging Face Hub, or in its cache."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -99,9 +97,9 @@ class _Repository:
             raise self._not_given(file, error.__cause__) from error
         except errors.EntryNotFoundError:
             return []
-        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError):
+        except errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError:
             raise
-        except Exception as error:  # Each version of the library lets its HTTP client's own errors through.
+        except Exception as error:  # The library lets its HTTP client's own errors through.
             raise self._not_given(file, error) from error
         self.snapshot = path.parents[file.count("/")]
         return [str(path)]
@@ -112,9 +110,7 @@ class _Repository:
 
     @cached_property
     def _cached_listing(self) -> list[str] | None:
-        """Newer versions of the library keep the list of files when they download a whole model."""
-        if not hasattr(self._hub, "get_cached_repo_tree"):
-            return None
+        """The library keeps the list of files when it downloads a whole model."""
         try:
             return [file.path for file in self._hub.get_cached_repo_tree(self._name, **self._place)]
         except self._hub.errors.CachedRepoTreeNotFoundError:

@@ -1,7 +1,5 @@
 """The tokens of a live tokenizer. Each library is known by its attributes, so that none is imported."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from io import BytesIO

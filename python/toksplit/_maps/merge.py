@@ -1,7 +1,5 @@
 """One map from what a model's files say."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from operator import itemgetter
 from typing import NamedTuple

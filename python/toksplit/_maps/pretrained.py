@@ -1,7 +1,5 @@
 """Finds what a name means: a file, a folder, or a model on the Hugging Face Hub."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

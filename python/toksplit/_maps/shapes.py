@@ -1,17 +1,13 @@
 """What each of Hugging Face's JSON files, and a plain list, says about tokens."""
 
-from __future__ import annotations
-
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 from toksplit import _core
 from toksplit._core import TokenMapError
 from toksplit._maps import ADDED_TOKENS, FLAGS, Entry, MapFile, Vocabulary
 from toksplit._maps.merge import assign_ids
 from toksplit._maps.source import Source
-
-_Container = TypeVar("_Container", dict[str, Any], list[Any])
 
 _KNOWN_KEYS = frozenset(("content", "id", "__type", *FLAGS))
 _NAMED_GROUPS = ("additional_special_tokens", "extra_special_tokens", "model_specific_special_tokens")
@@ -142,7 +138,7 @@ def top_object(source: Source) -> dict[str, Any]:
     return expect(source.content, dict, "the file")
 
 
-def expect(value: Any, kind: type[_Container], key: str) -> _Container:
+def expect[Container: (dict[str, Any], list[Any])](value: Any, kind: type[Container], key: str) -> Container:
     if not isinstance(value, kind):
         raise TokenMapError(f"{key} must be {'an object' if kind is dict else 'a list'}, not {value!r:.40}")
     return value

@@ -1,7 +1,5 @@
 """From a map file's bytes to its JSON, or to the reason why it holds none."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

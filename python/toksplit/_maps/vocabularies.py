@@ -1,7 +1,5 @@
 """The vocabulary files of other libraries: SentencePiece, Mistral's tekken, and tiktoken."""
 
-from __future__ import annotations
-
 import json
 import re
 from functools import partial

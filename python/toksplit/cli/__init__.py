@@ -1,7 +1,5 @@
 """The `toksplit` command. It parses, calls and displays."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import io

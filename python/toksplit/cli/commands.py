@@ -1,7 +1,5 @@
 """What each command does. Each returns its exit status and the text to print."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import Namespace

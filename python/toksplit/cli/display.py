@@ -1,7 +1,5 @@
 """Tables and reports as text. Whatever comes from a map or a corpus goes through `printable`."""
 
-from __future__ import annotations
-
 import json
 import os
 import unicodedata

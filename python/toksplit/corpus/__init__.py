@@ -1,23 +1,17 @@
 """Scanning, scrubbing and splitting whole datasets: files, folders, globs and URLs, in any supported format."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import Any, TypedDict, Unpack
 
+from toksplit import Splitter
 from toksplit.corpus._errors import CorpusError
 from toksplit.corpus._report import Report
 from toksplit.corpus._run import Request, execute
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from toksplit import Splitter
-
 __all__ = ["CorpusError", "Report", "scan", "scrub", "split"]
 
-_Name: TypeAlias = str | os.PathLike[str]
+type _Name = str | os.PathLike[str]
 
 
 class _Options(TypedDict, total=False):

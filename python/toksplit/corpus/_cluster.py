@@ -1,7 +1,5 @@
 """Files as Ray tasks. Each task is a local run of some of them."""
 
-from __future__ import annotations
-
 import logging
 import os
 import signal

@@ -1,7 +1,5 @@
 """The files that describe a dataset, and what a mirror of it may say in them."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

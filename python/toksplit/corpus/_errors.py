@@ -1,7 +1,5 @@
 """From the core's faults to exceptions that name the file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """From the names that a user gives to the files that are read."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

@@ -1,7 +1,5 @@
 """The output folder of a run: what is done there already, and what the run adds besides its outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 

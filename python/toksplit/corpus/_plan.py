@@ -1,7 +1,5 @@
 """Where each input's output goes, and whether it is safe to write there."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -54,7 +52,7 @@ def plan_outputs(inputs: Inputs, output: File, is_named_as_folder: bool, setting
     for group, prefix in zip(inputs.groups, _prefixes(inputs.groups), strict=True):
         paths = [prefix + path for path in group.data]
         plan.outputs.extend(
-            map(_segments_name, paths, [settings] * len(paths)) if settings.operation == "split" else paths
+            [_segments_name(path, settings) for path in paths] if settings.operation == "split" else paths
         )
         plan.descriptions.extend((File(group.store, group.folder + path), prefix + path) for path in group.descriptions)
     if store.separator != os.sep:

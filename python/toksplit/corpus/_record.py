@@ -4,8 +4,6 @@ The record lies in the names of empty files. Making one is atomic and needs no l
 folder pass over it: Polars refuses a folder with any other stray file.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

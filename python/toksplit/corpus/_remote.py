@@ -1,7 +1,5 @@
 """Files behind fsspec URLs. Nothing is copied to this machine: the core asks for ranges, and hands over blocks."""
 
-from __future__ import annotations
-
 import errno
 import os
 import re

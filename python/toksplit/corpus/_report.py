@@ -1,7 +1,5 @@
 """What a run found."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple

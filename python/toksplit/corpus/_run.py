@@ -1,14 +1,12 @@
 """One run, from a request to its report. The Python calls and the command line both come here."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain, count, repeat
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from toksplit import Splitter, _core
 from toksplit.corpus import _threads
@@ -20,7 +18,7 @@ from toksplit.corpus._report import Report, report_of
 from toksplit.corpus._settings import Finished, Settings, Task
 from toksplit.corpus._storage import LOCAL, STANDARD, Store, Stores
 
-_Name: TypeAlias = str | os.PathLike[str]
+type _Name = str | os.PathLike[str]
 
 
 class Request(NamedTuple):

@@ -1,15 +1,13 @@
 """What to do to each file."""
 
-from __future__ import annotations
-
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from toksplit import Splitter
 
-Task: TypeAlias = tuple[int, str, object, object]
+type Task = tuple[int, str, object, object]
 """A file for the core: its index, its name, its source and its target."""
 
-Finished: TypeAlias = tuple[int, str, int]
+type Finished = tuple[int, str, int]
 """An output that has appeared: its task's index, its stamp, and a bit for each field that its input has."""
 
 

@@ -1,7 +1,5 @@
 """Where files are: on this machine, or behind a URL."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat
@@ -107,7 +105,7 @@ class LocalStore:
         try:
             with os.scandir(folder) as entries:
                 return [(entry.name, entry.is_dir()) for entry in entries]
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
 
     def glob(self, pattern: str) -> list[str]:

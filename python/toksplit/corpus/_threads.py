@@ -1,7 +1,5 @@
 """Files on this machine's cores."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
