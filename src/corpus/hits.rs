@@ -1,5 +1,6 @@
 //! A line of JSON for each occurrence.
 
+use core::fmt::NumBuffer;
 use std::ops::Range;
 
 use super::tally::Position;
@@ -45,17 +46,16 @@ impl Hits {
         if self.hits.is_empty() {
             return Ok(());
         }
-        let (mut line, mut digits) = (br#"{"file":"#.to_vec(), itoa::Buffer::new());
+        let (mut line, mut digits) = (br#"{"file":"#.to_vec(), NumBuffer::new());
         write_string(file, &mut line);
         let shared = line.len();
         for (position, token, field) in self.hits.drain(..) {
             line.truncate(shared);
             line.extend(br#","record":"#);
-            line.extend(
-                digits.format(if position.record == 0 { 0 } else { earlier_records + position.record }).as_bytes(),
-            );
+            let record = if position.record == 0 { 0 } else { earlier_records + position.record };
+            line.extend(record.format_into(&mut digits).as_bytes());
             line.extend(br#","line":"#);
-            line.extend(digits.format(position.line).as_bytes());
+            line.extend(position.line.format_into(&mut digits).as_bytes());
             line.extend(br#","field":"#);
             line.extend(&self.fields[field]);
             line.extend(br#","token":"#);

@@ -44,10 +44,7 @@ impl Cores {
     }
 
     fn take_spare(&self) -> Option<Busy<'_>> {
-        self.busy
-            .fetch_update(Relaxed, Relaxed, |busy| (busy < self.limit).then_some(busy + 1))
-            .ok()
-            .map(|_| Busy(self))
+        self.busy.try_update(Relaxed, Relaxed, |busy| (busy < self.limit).then_some(busy + 1)).ok().map(|_| Busy(self))
     }
 }
 

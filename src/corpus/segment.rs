@@ -1,5 +1,6 @@
 //! The parts of a split text.
 
+use core::fmt::NumBuffer;
 use std::ops::Range;
 
 use crate::json::write_string;
@@ -32,19 +33,20 @@ impl<'a> Segment<'a> {
     /// Appends it as a JSON object.
     #[inline]
     pub fn write_json(&self, out: &mut Vec<u8>) {
-        let mut digits = itoa::Buffer::new();
+        let mut digits = NumBuffer::new();
         out.extend_from_slice(br#"{"text":"#);
         write_string(self.text, out);
         if self.token.is_some() {
             out.extend_from_slice(br#","is_token":true,"id":"#);
-            out.extend_from_slice(self.id().map_or("null", |id| digits.format(id)).as_bytes());
+            let mut digits = NumBuffer::new();
+            out.extend_from_slice(self.id().map_or("null", |id| id.format_into(&mut digits)).as_bytes());
         } else {
             out.extend_from_slice(br#","is_token":false,"id":null"#);
         }
         out.extend_from_slice(br#","start":"#);
-        out.extend_from_slice(digits.format(self.chars.start).as_bytes());
+        out.extend_from_slice(self.chars.start.format_into(&mut digits).as_bytes());
         out.extend_from_slice(br#","end":"#);
-        out.extend_from_slice(digits.format(self.chars.end).as_bytes());
+        out.extend_from_slice(self.chars.end.format_into(&mut digits).as_bytes());
         out.push(b'}');
     }
 }
@@ -64,7 +66,7 @@ impl<'a> Segments<'a> {
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(Segment<'a>)) {
         let (mut offsets, mut start) = (CharOffsets::new(self.text), 0);
-        let Ok(()) = for_each_part::<std::convert::Infallible>(self.spans, 0..self.text.len(), |part| {
+        let Ok(()) = for_each_part::<!>(self.spans, 0..self.text.len(), |part| {
             let (token, end) = (part.token.map(|token| &self.tokens[token as usize]), offsets.at(part.end));
             visit(Segment::new(token, &self.text[part.start..part.end], std::mem::replace(&mut start, end)..end));
             Ok(())

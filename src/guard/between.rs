@@ -89,7 +89,7 @@ struct Place {
 }
 
 /// Sorted, so that those of one token, and among them those of one shape, stand together.
-struct Delimiters<U>(SmallVec<[Encoded<U>; 2]>);
+struct Delimiters<U>(SmallVec<Encoded<U>, 2>);
 
 struct Encoded<U> {
     token: u32,
@@ -113,14 +113,14 @@ impl<U: Unit> Delimiters<U> {
         let encode = |text: &str| if text.is_empty() { Some(Vec::new()) } else { encode(text) };
         let encoded =
             |d: &Delimiter| Some(Encoded { token: d.token, before: encode(d.before)?, after: encode(d.after)? });
-        let mut sorted: SmallVec<[Encoded<U>; 2]> = delimiters.iter().filter_map(encoded).collect();
+        let mut sorted: SmallVec<Encoded<U>, 2> = delimiters.iter().filter_map(encoded).collect();
         sorted.sort_unstable_by(|a, b| (a.shape(), a.context()).cmp(&(b.shape(), b.context())));
         Self(sorted)
     }
 
     /// Every place, from the left, and the longest first of those that start together.
-    fn find(&self, text: &[U], found: &[Span]) -> SmallVec<[Place; 8]> {
-        let mut places = SmallVec::<[Place; 8]>::new();
+    fn find(&self, text: &[U], found: &[Span]) -> SmallVec<Place, 8> {
+        let mut places = SmallVec::<Place, 8>::new();
         for span in found {
             let mut rest = &self.0[self.0.partition_point(|other| other.token < span.token)..];
             // One binary search for each shape, however many delimiters have it.

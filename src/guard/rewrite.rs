@@ -51,7 +51,7 @@ pub struct Rewriter<'a, U: Unit> {
     occurrences: &'a Occurrences,
     edit: Edit<'a>,
     /// The replacement or the separator.
-    inserted: SmallVec<[U; 16]>,
+    inserted: SmallVec<U, 16>,
     /// Whether a second look is needed wherever that was inserted.
     is_suspect: bool,
     neighbours: &'a Neighbours,

@@ -95,7 +95,7 @@ impl<'a> Scanner<'a> {
         &mut self,
         mut visit: impl FnMut(&mut Self, Key<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.sequence([b'{', b'}'], "expected ',' or '}'", |scanner| {
+        self.sequence(*b"{}", "expected ',' or '}'", |scanner| {
             let (place, is_escaped) = scanner.skip_string(|_| true)?;
             if !scanner.take(b':') {
                 return Err(scanner.error("expected ':'").into());
@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
     /// Reads an array. `visit` must read each element.
     #[inline]
     pub fn elements<E: From<SyntaxError>>(&mut self, visit: impl FnMut(&mut Self) -> Result<(), E>) -> Result<(), E> {
-        self.sequence([b'[', b']'], "expected ',' or ']'", visit)
+        self.sequence(*b"[]", "expected ',' or ']'", visit)
     }
 
     /// Reads a string's text: in place if it has no escapes, else in `decoded`. A lone surrogate takes three bytes.

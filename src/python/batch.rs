@@ -117,10 +117,6 @@ impl<'a, 'py> Batch<'a, 'py> {
         let units = texts.iter().map(|text| text.units()).sum();
         let found = detach_if_long(self.py, units, || parallel::map(&shares, threads, search))?;
 
-        // Python code must not run, or switch to another thread, while the collector is paused.
-        found.iter().try_for_each(|(spans, _)| map.make_tokens(self.py, spans))?;
-        #[cfg(not(Py_3_12))]
-        let _pause = CollectorPause::new(self.py);
         for (rows, (spans, ends)) in shares.into_iter().zip(found) {
             let mut start = 0;
             for (row, end) in rows.zip(ends) {
@@ -142,28 +138,5 @@ fn fetch_ahead(texts: &[Text], row: usize) {
     if let Some(&text) = texts.get(row + ROWS) {
         let start: *const u8 = with_units!(text, units => units.as_ptr().cast());
         (0..LINES).for_each(|line| prefetch(start.wrapping_add(line * CACHE_LINE)));
-    }
-}
-
-/// Keeps the garbage collector from walking a result again and again as it grows. From 3.12 on, it waits by itself.
-#[cfg(not(Py_3_12))]
-struct CollectorPause<'py>(Option<Python<'py>>);
-
-#[cfg(not(Py_3_12))]
-impl<'py> CollectorPause<'py> {
-    fn new(py: Python<'py>) -> Self {
-        // SAFETY: the GIL is held.
-        let was_enabled = unsafe { pyo3::ffi::PyGC_Disable() } == 1;
-        Self(was_enabled.then_some(py))
-    }
-}
-
-#[cfg(not(Py_3_12))]
-impl Drop for CollectorPause<'_> {
-    fn drop(&mut self) {
-        if self.0.is_some() {
-            // SAFETY: the token shows that the GIL is still held.
-            unsafe { pyo3::ffi::PyGC_Enable() };
-        }
     }
 }

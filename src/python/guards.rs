@@ -15,7 +15,7 @@ use crate::text::{Text, Unit};
 use crate::{stop, with_units};
 
 /// A short list, as most mappings and lists of delimiters are.
-pub type Few<T> = SmallVec<[T; 4]>;
+pub type Few<T> = SmallVec<T, 4>;
 
 /// What kind of text a replacement or a separator is written into.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,7 +129,7 @@ impl<'py> Strings<'py> {
             ))),
         };
         Ok(Self(match object.cast::<PyString>() {
-            Ok(string) => smallvec::smallvec![string.clone()],
+            Ok(string) => Few::from([string.clone()]),
             Err(_) => object.try_iter()?.map(|item| string(item?)).collect::<PyResult<_>>()?,
         }))
     }

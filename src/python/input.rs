@@ -29,9 +29,9 @@ impl<'a> Input<'a> {
     /// The units of a `str`, at its own width.
     #[inline(always)]
     pub fn of_str(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
-        // SAFETY: this reads CPython's bit fields. The tests split a `str` of each width to check their layout.
+        // SAFETY: CPython itself tells the width and the place of the units, which last as long as the string.
         Ok(match unsafe { string.data() }? {
-            PyStringData::Ucs1(units) if is_ascii(string)? => Text::Ascii(units),
+            PyStringData::Ucs1(units) if is_ascii(string, units) => Text::Ascii(units),
             PyStringData::Ucs1(units) => Text::Latin1(cast_slice(units)),
             PyStringData::Ucs2(units) => Text::Ucs2(units),
             PyStringData::Ucs4(units) => Text::Ucs4(units),
@@ -65,13 +65,11 @@ impl<'a> Input<'a> {
     }
 }
 
+/// Whether CPython keeps `string` as plain ASCII. A subclass is missed, but taking ASCII for Latin-1 is only slower.
+///
+/// The flag for this has no stable place, and calling `isascii` is slow beside a short row's search. But only such a
+/// string has its units right behind the smallest header, which `cpython/unicodeobject.h` calls "compact ascii".
 #[inline(always)]
-fn is_ascii(string: &Bound<PyString>) -> PyResult<bool> {
-    #[cfg(not(Py_3_14))]
-    // SAFETY: the object is a `str`, and `data` has made it ready.
-    return Ok(unsafe { pyo3::ffi::PyUnicode_IS_ASCII(string.as_ptr()) } != 0);
-    #[cfg(Py_3_14)]
-    // A subclass could answer wrongly. Taking ASCII for Latin-1 is only slower.
-    return Ok(string.is_exact_instance_of::<PyString>()
-        && string.call_method0(pyo3::intern!(string.py(), "isascii"))?.is_truthy()?);
+fn is_ascii(string: &Bound<PyString>, units: &[u8]) -> bool {
+    units.as_ptr().addr() == string.as_ptr().addr() + size_of::<pyo3::ffi::PyASCIIObject>()
 }

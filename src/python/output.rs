@@ -89,7 +89,7 @@ pub fn is_reusable(source: &Bound<PyAny>, text: Text) -> bool {
 #[inline(always)]
 fn part_count(spans: &[Span], range: Range<usize>) -> usize {
     let mut count = 0;
-    let Ok(()) = for_each_part::<std::convert::Infallible>(spans, range, |_| {
+    let Ok(()) = for_each_part::<!>(spans, range, |_| {
         count += 1;
         Ok(())
     });

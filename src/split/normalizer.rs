@@ -205,7 +205,7 @@ impl Normalizer {
 }
 
 /// Each span, with the range of its match.
-struct NormalizedSpans(SmallVec<[(Span, Range<usize>); 2]>);
+struct NormalizedSpans(SmallVec<(Span, Range<usize>), 2>);
 
 impl NormalizedSpans {
     fn search(rules: &Rules, normalized: &[u8]) -> Self {

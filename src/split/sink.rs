@@ -46,7 +46,7 @@ pub trait Sink {
 }
 
 /// Spans, on the stack while they are few.
-pub type SpanList = SmallVec<[Span; 16]>;
+pub type SpanList = SmallVec<Span, 16>;
 
 impl Sink for SpanList {
     #[inline(always)]

@@ -19,8 +19,8 @@ pub fn vocabularies_are_read_or_refused(data: &[u8]) {
     read(data);
     for sound in SOUND {
         let mut file = sound.to_vec();
-        for change in data.chunks_exact(2).take(4) {
-            file[usize::from(change[0]) % sound.len()] = change[1];
+        for &[place, byte] in data.as_chunks().0.iter().take(4) {
+            file[usize::from(place) % sound.len()] = byte;
             read(&file);
         }
     }

@@ -145,7 +145,7 @@ impl Step {
 }
 
 /// The index in each list on the way to a value.
-pub type Indices = SmallVec<[u32; 2]>;
+pub type Indices = SmallVec<u32, 2>;
 
 /// One value of a leaf.
 pub struct Cell<'t> {

@@ -156,8 +156,8 @@ impl Suspects {
         for distance in 1..self.spoilt.min(BLOCK - 1) + 1 {
             unspoilt &= tame >> distance;
         }
-        for place in 0..FOLLOWERS {
-            suspects &= !(are_simple & (self.misfits[place].mask(simd, bytes) & unspoilt) >> (place + 1));
+        for (place, misfits) in self.misfits.iter().enumerate() {
+            suspects &= !(are_simple & (misfits.mask(simd, bytes) & unspoilt) >> (place + 1));
             are_simple &= simple >> (place + 1);
         }
         suspects

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 /// The delimiters that a header is tried with. Of two that are as frequent, the earlier wins.
-const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+const DELIMITERS: [u8; 3] = *b",;\t";
 
 /// One row, or one blank line.
 pub struct Row {

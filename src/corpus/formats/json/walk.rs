@@ -69,7 +69,7 @@ pub struct Walk<'a, 'e> {
     out: &'a mut Vec<u8>,
     product: Product,
     marks: Marks<'e>,
-    crumbs: SmallVec<[Crumb<'a>; 8]>,
+    crumbs: SmallVec<Crumb<'a>, 8>,
     /// The bytes up to here are in the output, or left out of it.
     copied: usize,
     decoded: Vec<u8>,
@@ -220,7 +220,7 @@ impl<'a, 'e> Walk<'a, 'e> {
 
     fn object(&mut self, scanner: &mut Scanner<'a>, scope: Scope) -> Result<(), Stop> {
         let start = scanner.at();
-        let (mut has_new_key, mut added, mut may_be_taken) = (false, SmallVec::<[&str; 2]>::new(), false);
+        let (mut has_new_key, mut added, mut may_be_taken) = (false, SmallVec::<&str, 2>::new(), false);
         scanner.members(|scanner, key| {
             self.crumbs.push(Crumb::Key(key));
             if let Scope::Everything = scope {

@@ -217,7 +217,7 @@ impl<T: DataType> RowReader<T> {
     #[inline]
     pub fn for_each_value(&self, mut visit: impl FnMut(usize, &Indices, usize)) {
         let (mut indices, mut row, mut slot) =
-            (Indices::from_elem(0, self.column.max_rep_level() as usize), usize::MAX, 0);
+            (Indices::from_iter(std::iter::repeat_n(0, self.column.max_rep_level() as usize)), usize::MAX, 0);
         for (&definition, &repetition) in self.batch.definitions.iter().zip(&self.batch.repetitions) {
             match repetition as usize {
                 0 => row = row.wrapping_add(1),
