@@ -7,7 +7,7 @@ from compression import zstd
 
 import pytest
 from command import TOKENS
-from support import segments
+from support import python, segments
 from toksplit import Splitter
 
 SPLITTER = Splitter(TOKENS)
@@ -233,3 +233,15 @@ def test_the_report_says_what_was_not_read(cli):
 def test_a_drop_that_leaves_nothing_says_so(cli):
     cli.write("a.json", '{"data": ["a", "<mask>"]}')
     assert cli.output("scrub", "a.json", "--drop", note="Every record held a token, so none is left.\n") == b""
+
+
+def test_a_plain_run_leaves_slow_modules_alone(cli):
+    cli.write("a.txt", "a<|end|>")
+    code = "import sys, toksplit.cli; toksplit.cli.main(['scan', 'map.json', 'a.txt']); print(*sys.modules)"
+    shown = python(code, cwd=cli.folder).split()
+    assert "<|end|>" in shown
+    assert {"_colorize", "dataclasses", "inspect", "tqdm"}.intersection(shown) == set()
+
+
+def test_a_mistyped_choice_gets_a_suggestion(cli):
+    assert "maybe you meant 'jsonl'?" in cli.fails("scan", "--format", "jsonll")

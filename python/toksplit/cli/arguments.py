@@ -1,7 +1,5 @@
 """The command line's grammar and its help."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from functools import partial
@@ -36,13 +34,18 @@ def parse(argv: Sequence[str]) -> tuple[str, Namespace]:
     if not argv or argv[0] not in _SUMMARIES:
         _overview().parse_args(argv)  # prints help or an error, and exits
     name = argv[0]
-    command = _parser(f"toksplit {name}", _SUMMARIES[name], _EXAMPLES[name])
+    # Every argument is in a group, even --help. For any other, Python 3.14 imports its colours, which takes 10 ms.
+    command = _parser(f"toksplit {name}", _SUMMARIES[name], _EXAMPLES[name], add_help=False)
     command.usage = "%(prog)s [options] MAP" + " [FILE ...]" * (name != "tokens")
-    command.add_argument("map", metavar="MAP", help="a token map file, a model folder, or a Hugging Face Hub id")
+    add = command.add_argument_group("arguments").add_argument
+    add("map", metavar="MAP", help="a token map file, a model folder, or a Hugging Face Hub id")
     if name == "tokens":
-        command.add_argument("--json", action="store_true", help="print a list that loads as a map again")
+        add("--json", action="store_true", help="print a list that loads as a map again")
     else:
+        files = "files, folders, globs or URLs (default: standard input, or -)"
+        add("files", metavar="FILE", nargs="*", default=["-"], help=files)
         _add_corpus_options(name, command)
+    add("-h", "--help", action="help", help="show this help message and exit")
     return name, command.parse_intermixed_args(argv[1:])
 
 
@@ -56,22 +59,20 @@ def _overview() -> ArgumentParser:
     return parser
 
 
-def _parser(name: str, summary: str, examples: list[str]) -> ArgumentParser:
+def _parser(name: str, summary: str, examples: list[str], *, add_help: bool = True) -> ArgumentParser:
     lines = "".join(f"  toksplit {example}\n" for example in examples)
     return ArgumentParser(
         name,
         description=summary,
         epilog=f"examples:\n{lines}\nexit status: 0 for success, 1 for a finding under --check, 2 for an error",
         formatter_class=partial(RawDescriptionHelpFormatter, width=terminal_columns() - 2),
+        add_help=add_help,
         allow_abbrev=False,
+        suggest_on_error=True,
     )
 
 
 def _add_corpus_options(name: str, command: ArgumentParser) -> None:
-    add = command.add_argument
-    files = "files, folders, globs or URLs (default: standard input, or -)"
-    add("files", metavar="FILE", nargs="*", default=["-"], help=files)
-
     def repeatable(flag: str, metavar: str, summary: str, **options: Any) -> None:
         add(flag, metavar=metavar, action="append", default=[], help=f"{summary} (repeatable)", **options)
 
