@@ -81,6 +81,15 @@ def test_regexes_follow_their_syntax(pattern, syntax):
     assert_agrees(Splitter.from_tokenizer(tokenizer), tokenizer, texts)
 
 
+def test_the_regex_engine_is_the_release_that_tokenizers_uses():
+    """In that one, a flag outlasts its group."""
+    deletion = normalizers.Replace(Regex("((?i)x)F", syntax="fancy_regex"), "")
+    tokenizer = reference([Token("<1>", normalized=True)], deletion)
+    splitter = Splitter.from_tokenizer(tokenizer)
+    assert splitter.split("<xf1>") == ["<1>"]
+    assert_agrees(splitter, tokenizer, ["<xf1>"])
+
+
 @pytest.mark.parametrize("name", ["clip", "donut-cord", "modernbert", "phi-3-mini", "roberta-base", "t5-small"])
 def test_shared_maps_saved_again(name, shared, tmp_path):
     tokenizer = Tokenizer.from_file(shared / "maps" / name / "tokenizer.json")
