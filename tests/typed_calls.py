@@ -4,6 +4,7 @@ import gzip
 import io
 import mmap
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,5 +58,9 @@ def sources(path: Path) -> None:
     assert_type(splitter.iter_split(path.open("rb")), Iterator[bytes | Token])
     assert_type(splitter.iter_split(gzip.GzipFile(path)), Iterator[bytes | Token])
     assert_type(splitter.iter_split([b"a"]), Iterator[bytes | Token])
+    with tempfile.NamedTemporaryFile() as binary, tempfile.NamedTemporaryFile("w+") as text:
+        assert_type(splitter.iter_split(binary), Iterator[bytes | Token])
+        assert_type(splitter.iter_split(text), Iterator[str])
+        assert_type(splitter.documents(binary, "<s>"), Iterator[bytes])
     assert_type(splitter.documents(sys.stdin, "<s>"), Iterator[str])
     assert_type(splitter.documents(io.BytesIO(), "<s>"), Iterator[bytes])

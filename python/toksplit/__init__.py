@@ -152,10 +152,11 @@ class Splitter(_core.Splitter):
         whole = self._build(chain(self._map.definitions(), new), normalizer, self._roles, self._map.follows_v1)
         return whole._selecting(set(whole._indices(chain(self.selected, other.selected))))
 
-    @overload
-    def iter_split(self, source: _TextSource) -> Iterator[str]: ...
+    # Bytes come first, because mypy takes a file wrapper with `__getattr__` for a path too.
     @overload
     def iter_split(self, source: _BinarySource) -> Iterator[bytes | Token]: ...
+    @overload
+    def iter_split(self, source: _TextSource) -> Iterator[str]: ...
     def iter_split(self, source: _TextSource | _BinarySource) -> Iterator[str | bytes]:
         """Yields the parts of an open file, an iterable of chunks, or the file at an `os.PathLike`.
 
@@ -172,9 +173,9 @@ class Splitter(_core.Splitter):
         return parts(chunks(source))
 
     @overload
-    def documents(self, source: _TextSource, separator: str) -> Iterator[str]: ...
-    @overload
     def documents(self, source: _BinarySource, separator: str) -> Iterator[bytes]: ...
+    @overload
+    def documents(self, source: _TextSource, separator: str) -> Iterator[str]: ...
     def documents(self, source: _TextSource | _BinarySource, separator: str) -> Iterator[str | bytes]:
         """Yields the non-empty texts between the occurrences of one token, verbatim.
 
