@@ -211,3 +211,9 @@ def test_links_in_a_folder(cli):
     (cli.folder / "in/real/loop").symlink_to("..")
     cli.output("scrub", "--all", "in", "-o", "out")
     assert cli.files("out") == ["latest/a.txt", "real/a.txt"]
+
+
+def test_an_error_is_plain_text_and_no_more(cli):
+    environment = os.environ | {"FORCE_COLOR": "1", "PYTHONDEVMODE": "1"}
+    assert "\x1b" not in cli.fails("scan", "--jobs", "none", env=environment)
+    assert len(cli.fails("scan", "absent.txt", env=environment).splitlines()) == 1

@@ -90,4 +90,4 @@ def _describe(error: BaseException) -> str:
 
 def _discard_stdout() -> None:
     """Else Python's own flush at exit would fail again, and aloud."""
-    sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    sys.stdout = io.StringIO()

@@ -69,6 +69,7 @@ def _parser(name: str, summary: str, examples: list[str], *, add_help: bool = Tr
         add_help=add_help,
         allow_abbrev=False,
         suggest_on_error=True,
+        color=False,  # Python 3.14 would colour a redirected standard error whenever standard output is a terminal.
     )
 
 
