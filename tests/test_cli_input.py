@@ -235,6 +235,12 @@ def test_a_drop_that_leaves_nothing_says_so(cli):
     assert cli.output("scrub", "a.json", "--drop", note="Every record held a token, so none is left.\n") == b""
 
 
+def test_a_missing_zstd_dictionary_is_named(cli):
+    lines = [b'{"text": "line %d"}' % number for number in range(500)]
+    cli.write("a.zst", zstd.compress(lines[0], zstd_dict=zstd.train_dict(lines, 512)))
+    assert "needs a zstd dictionary" in cli.fails("scan", "a.zst")
+
+
 def test_a_plain_run_leaves_slow_modules_alone(cli):
     cli.write("a.txt", "a<|end|>")
     code = "import sys, toksplit.cli; toksplit.cli.main(['scan', 'map.json', 'a.txt']); print(*sys.modules)"

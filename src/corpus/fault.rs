@@ -98,7 +98,10 @@ impl std::error::Error for Fault {}
 impl From<io::Error> for Fault {
     /// Sources and targets carry their own faults, so any other error is a decoder's complaint about the bytes.
     fn from(error: io::Error) -> Self {
-        error.downcast().unwrap_or_else(|error| Self::data(format!("the file is cut off or damaged: {error}")))
+        error.downcast().unwrap_or_else(|error| match error.to_string().as_str() {
+            "Dictionary mismatch" => Self::data("it needs a zstd dictionary. Unpack it first, with zstd -d -D"),
+            complaint => Self::data(format!("the file is cut off or damaged: {complaint}")),
+        })
     }
 }
 
