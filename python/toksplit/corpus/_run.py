@@ -159,8 +159,7 @@ def _process(
     remote_sizes = sizes if is_remote else []
     hits_target = hits and hits.store.target(hits.path)
 
-    with ExitStack() as stack:
-        stack.enter_context(naming_files(names_of))
+    with naming_files(names_of), ExitStack() as stack:
         if hits:
             hits.store.tidy([os.path.dirname(hits.path)])
         if outputs:
