@@ -64,6 +64,13 @@ def test_an_object_that_is_replaced_between_two_reads_is_an_error(remote, on_rea
         corpus.scan(SPLITTER, remote / "a.txt")
 
 
+def test_resume_does_again_an_object_that_was_overwritten_at_the_same_size(remote):
+    for text in (b"a<mask>", b"b<mask>"):
+        remote.write({"in/a.txt": text})
+        corpus.scrub(SPLITTER, remote / "in", remote / "out", resume=True)
+    assert remote.read("out/a.txt") == b"b"
+
+
 def test_an_object_that_has_grown_since_it_was_listed_is_an_error(remote, monkeypatch):
     def list_and_grow(*arguments, listing=MemoryFileSystem.ls, **options):
         entries = listing(*arguments, **options)

@@ -12,7 +12,7 @@ from toksplit._extras import require
 
 _SECRET_OPTION = re.compile("key|secret|token|password|passphrase|credential|auth|connection_string|sas", re.IGNORECASE)
 _SECRET_IN_URL = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|\?[\w-]+=[^\s'\")]*")
-_VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "sha", "LastModified", "last_modified", "mtime", "created")
+_VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "sha", "LastModified", "last_modified", "mtime")
 # These show an object only once it is committed. Elsewhere it is written under a hidden name, and moved.
 _COMMITTING_PROTOCOLS = {"s3", "gs", "gcs"}
 _HELD_BYTES, _PART_BYTES = 1 << 20, 16 << 20
@@ -94,7 +94,12 @@ class RemoteStore:
         return int(size)
 
     def version(self, path: str) -> str | None:
-        return _version(self._info(path) or {})
+        info = self._info(path)
+        if info and _version(info) is None:
+            # Some stores list only when a file was created, which overwriting it need not change.
+            with self.failing(path), suppress(NotImplementedError):
+                info = self._listed[path] = info | {"mtime": self.system.modified(path)}
+        return _version(info or {})
 
     def stamp(self, path: str) -> str | None:
         return self.version(path)
