@@ -12,6 +12,8 @@ SHARED = ROOT.parent / "shared"
 
 # Ray reports no usage and stays on loopback, and no client of S3 asks a cloud for credentials.
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", AWS_EC2_METADATA_DISABLED="true")
+# httpcore2 2.19 fails on a timeout of more than 24 days, which some mirrors' settings use for "never".
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"
 
 pytest.register_assert_rewrite("stores")
 
