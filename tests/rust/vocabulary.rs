@@ -2,7 +2,7 @@
 
 use std::io::BufReader;
 
-use toksplit::vocabulary::{Piece, gguf, json, sentencepiece};
+use toksplit::vocabulary::{gguf, json, sentencepiece};
 
 const GGUF: &[u8] = b"GGUF\x03\0\0\0\0\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\
     \x15\0\0\0\0\0\0\0tokenizer.ggml.tokens\x09\0\0\0\x08\0\0\0\x02\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0<s>\x01\0\0\0\0\0\0\0a\
@@ -41,6 +41,8 @@ fn read(file: &[u8]) {
 
 #[test]
 fn sound_vocabularies() {
+    use toksplit::vocabulary::Piece;
+
     let (header, model) = (gguf::read(GGUF).unwrap(), sentencepiece::read(SENTENCEPIECE).unwrap());
     assert_eq!(
         header.pieces.iter().collect::<Vec<_>>(),
