@@ -229,9 +229,8 @@ def test_load_growth(note, tmp_path):
 
 
 def test_import_time(note):
-    code = "import time; start = time.perf_counter(); import {}; print((time.perf_counter() - start) * 1e3)"
-    ours, needed = (min(measured(code.format(names)) for _ in range(9)) for names in ("toksplit", "json, typing"))
-    assert note(ours, "ms") < 2 * needed
+    code = "import time; start = time.perf_counter(); import toksplit; print((time.perf_counter() - start) * 1e3)"
+    assert note(min(measured(code) for _ in range(9)), "ms") < 15
 
 
 def test_build_memory(note, peak_memory):

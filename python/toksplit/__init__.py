@@ -4,7 +4,6 @@
 [Token('<s>'), 'Hi', Token('</s>')]
 """
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
@@ -102,6 +101,8 @@ class Splitter(_core.Splitter):
     @property
     def normalizer(self) -> dict[str, Any] | None:
         """The normalizer's definition, as it was given."""
+        import json  # Only where it is used, because it brings `re`, which is slow to import.
+
         return json.loads(self._normalizer) if self._normalizer else None
 
     @property
@@ -214,6 +215,8 @@ class Splitter(_core.Splitter):
     def _serialized(self) -> bytes:
         """One blob, because pickle's own bytes depend on which objects happen to be shared."""
         if self._blob is None:
+            import json
+
             state = {
                 "version": 1,
                 "tokens": self._map.definitions(),
@@ -246,7 +249,11 @@ class Splitter(_core.Splitter):
     ) -> Self:
         if not isinstance(normalizer, Mapping | None):
             raise TypeError(f"the normalizer must be a dict, as in a tokenizer.json, not {type(normalizer).__name__}")
-        text = None if normalizer is None else json.dumps(dict(normalizer))
+        text = None
+        if normalizer is not None:
+            import json
+
+            text = json.dumps(dict(normalizer))
         return cls._assemble(_core.TokenMap(tokens, text, Token, follows_v1), text, roles, list(unselected))
 
     @classmethod

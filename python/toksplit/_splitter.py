@@ -1,6 +1,5 @@
 """Opens pickled splitters."""
 
-import json
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +10,8 @@ _PICKLE_VERSION = 2
 
 def _unpickle(cls: type[Splitter], blob: bytes) -> Splitter:
     """Stored pickles name this function, so it keeps its place and its arguments."""
+    import json
+
     state = json.loads(blob)
     if state["version"] > _PICKLE_VERSION:
         raise ValueError("this splitter was pickled by a newer toksplit. Upgrade to open it")
